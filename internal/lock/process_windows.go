@@ -1,0 +1,24 @@
+package lock
+
+import (
+	"errors"
+
+	"golang.org/x/sys/windows"
+)
+
+// running is true for a process that may not be opened, and false for one that has exited but is
+// still open somewhere.
+func running(pid int) bool {
+	process, err := windows.OpenProcess(windows.SYNCHRONIZE, false, uint32(pid))
+	if err != nil {
+		return !errors.Is(err, windows.ERROR_INVALID_PARAMETER)
+	}
+	defer func() { _ = windows.CloseHandle(process) }()
+	event, err := windows.WaitForSingleObject(process, 0)
+	return err != nil || event != windows.WAIT_OBJECT_0
+}
+
+// inUse reports whether err is what Windows answers for a file that is open or being deleted.
+func inUse(err error) bool {
+	return errors.Is(err, windows.ERROR_SHARING_VIOLATION) || errors.Is(err, windows.ERROR_ACCESS_DENIED)
+}

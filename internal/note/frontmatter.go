@@ -1,0 +1,155 @@
+package note
+
+import (
+	"bytes"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// maxFrontMatter bounds the parser's time and memory. Anything longer is not front matter.
+const maxFrontMatter = 256 << 10
+
+// FrontMatter returns the undecoded YAML between a note's delimiters, which starts on its line 2.
+func FrontMatter(data []byte) []byte {
+	start, end := bounds(data)
+	return data[start:end]
+}
+
+func bounds(data []byte) (start, end int) {
+	for line := range bytes.Lines(data[:min(len(data), maxFrontMatter)]) {
+		mark := bytes.TrimRight(line, " \t\r\n")
+		switch {
+		case start == 0 && string(bytes.TrimPrefix(mark, []byte("\ufeff"))) != "---":
+			return 0, 0
+		case start == 0:
+			start = len(line)
+		case string(mark) == "---" || string(mark) == "...":
+			return start, end
+		}
+		end += len(line)
+	}
+	return 0, 0
+}
+
+// decode returns the front matter's mapping, or nil. Aliases stay references, so they cannot multiply.
+func decode(data []byte) *yaml.Node {
+	text := FrontMatter(data)
+	var document yaml.Node
+	if len(text) == 0 || yaml.Unmarshal(disguise(text), &document) != nil || len(document.Content) == 0 {
+		return nil
+	}
+	root := document.Content[0]
+	valid := root.Kind == yaml.MappingNode
+	walk(root, "", func(_ string, node *yaml.Node) { valid = valid && !repeatsKey(node) })
+	if !valid {
+		return nil
+	}
+	return root
+}
+
+// The parser follows YAML 1.1 where it takes these characters for syntax: three more line breaks,
+// and a question mark inside a word in brackets, as in [https://host/?q]. They pass through it as
+// characters of a private plane.
+const privatePlane = 0x100000
+
+func isSyntaxOnlyInOldYAML(r rune) bool { return r == '?' || r == 0x85 || r == 0x2028 || r == 0x2029 }
+
+// disguise makes YAML 1.2 fit for the parser. Invalid UTF-8 becomes U+FFFD, as Cabeção reads it.
+func disguise(text []byte) []byte {
+	out := make([]byte, 0, len(text))
+	previous := '\n'
+	for _, r := range string(text) {
+		switch {
+		case r == '/' && previous == '\\':
+			// \/ is an escape only in 1.2. Spelled \x2F it would change in other kinds of scalar,
+			// so reveal spells it back.
+			out = append(out, escapedSlash[1:]...)
+		case r == '?' && strings.ContainsRune(" \n{[,", previous), !isSyntaxOnlyInOldYAML(r):
+			out = utf8.AppendRune(out, r)
+		default:
+			out = utf8.AppendRune(out, privatePlane+r)
+		}
+		if r == '\\' && previous == '\\' {
+			r = 0
+		}
+		previous = r
+	}
+	return out
+}
+
+const escapedSlash = `\U0000002F`
+
+// reveal is the inverse of disguise.
+func reveal(text string) string {
+	return strings.Map(func(r rune) rune {
+		if isSyntaxOnlyInOldYAML(r - privatePlane) {
+			return r - privatePlane
+		}
+		return r
+	}, strings.ReplaceAll(text, escapedSlash, `\/`))
+}
+
+// walk visits every node but the keys, with the nearest key above it.
+func walk(node *yaml.Node, key string, visit func(key string, node *yaml.Node)) {
+	if node == nil {
+		return
+	}
+	visit(key, node)
+	for i, child := range node.Content {
+		switch {
+		case node.Kind != yaml.MappingNode:
+			walk(child, key, visit)
+		case i%2 == 1:
+			walk(child, node.Content[i-1].Value, visit)
+		}
+	}
+}
+
+func repeatsKey(node *yaml.Node) bool {
+	if node.Kind != yaml.MappingNode {
+		return false
+	}
+	seen := map[string]bool{}
+	for i := 0; i < len(node.Content); i += 2 {
+		if key := node.Content[i]; key.Kind == yaml.ScalarNode {
+			if seen[key.Value] {
+				return true
+			}
+			seen[key.Value] = true
+		}
+	}
+	return false
+}
+
+// find returns the index in root.Content of a top-level key, or -1.
+func find(root *yaml.Node, key string) int {
+	for i := 0; root != nil && i < len(root.Content); i += 2 {
+		if root.Content[i].Value == key {
+			return i
+		}
+	}
+	return -1
+}
+
+// field is the text of a top-level scalar.
+func field(root *yaml.Node, key string) string {
+	i := find(root, key)
+	if i < 0 {
+		return ""
+	}
+	value := root.Content[i+1]
+	if value.Alias != nil {
+		value = value.Alias
+	}
+	return scalar(value)
+}
+
+// scalar is empty for a null, a collection or an alias.
+func scalar(node *yaml.Node) string {
+	if node.Kind != yaml.ScalarNode || node.Tag == "!!null" {
+		return ""
+	}
+	return reveal(node.Value)
+}
