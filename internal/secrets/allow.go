@@ -1,0 +1,31 @@
+package secrets
+
+import "bytes"
+
+const allowMarker = "cabecao:allow-secret"
+
+// cursor goes through a text's lines. It starts before the first.
+type cursor struct {
+	text           []byte
+	line, previous []byte
+	number, end    int
+}
+
+func (c *cursor) next() {
+	c.previous, c.line = c.line, firstLine(c.text[c.end:])
+	c.number++
+	c.end += len(c.line)
+}
+
+// allowed reports whether the line has the marker, or follows one that has only that, perhaps as a comment.
+func (c *cursor) allowed() bool {
+	return bytes.Contains(c.line, []byte(allowMarker)) ||
+		string(bytes.Trim(c.previous, "\ufeff \t\r\n#/*<!->%;")) == allowMarker
+}
+
+func firstLine(text []byte) []byte {
+	if i := bytes.IndexByte(text, '\n'); i >= 0 {
+		return text[:i+1]
+	}
+	return text
+}
