@@ -1,0 +1,231 @@
+package mesh
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"cabecao-node/replication/roster"
+)
+
+const (
+	tick        = time.Second
+	askAfter    = 2500 * time.Millisecond // of silence on a path
+	giveUpAfter = 8 * time.Second
+	doubtFor    = 2 * time.Second // for an answer, when there is reason to think that none will come
+)
+
+// peer is another member. Mesh.mu guards it, and every method of Mesh that takes one expects that lock.
+type peer struct {
+	key    roster.Key
+	raw    rawKey
+	ctx    context.Context // ends when it leaves the roster
+	cancel context.CancelFunc
+
+	paths  []*path
+	active *path
+	reach  []rawKey // whom it can relay to
+
+	keys      keyring
+	session   *session
+	pings     uint64         // counter of the last ping sent
+	lastPing  [routes]uint64 // and of the newest received, by route
+	sent      uint64         // counter of the last stream frame sent
+	received  uint64         // and received
+	gaps      uint64         // how often we missed some of its stream
+	theirGaps uint64
+
+	lastRequest uint64
+	waiting     map[uint64]chan outcome
+	serving     int
+
+	dialers  map[string]*dialer
+	dialled  *link
+	failures map[string]string
+	seen     sighting
+	skew     time.Duration
+}
+
+// path is a way to a peer.
+type path struct {
+	link         *link
+	route        route
+	up           bool // frames are known to pass both ways
+	heard, asked time.Time
+	expires      time.Time
+}
+
+func (m *Mesh) newPeer(key roster.Key, seen sighting) *peer {
+	p := &peer{key: key, raw: rawKey(key.Public()), seen: seen,
+		waiting: map[uint64]chan outcome{}, dialers: map[string]*dialer{}, failures: map[string]string{}}
+	p.ctx, p.cancel = context.WithCancel(m.ctx)
+	p.keys = newKeyring(m.config.Identity, m.config.Brain, p.raw)
+	return p
+}
+
+// pathOver returns the peer's path over a link, adding one that is not up if there is none.
+func (p *peer) pathOver(l *link) *path {
+	for _, way := range p.paths {
+		if way.link == l {
+			return way
+		}
+	}
+	way := &path{link: l, route: l.routeTo(p), expires: time.Now().Add(giveUpAfter)}
+	p.paths = append(p.paths, way)
+	return way
+}
+
+func (p *peer) isDirect() bool { return p.active != nil && p.active.route == direct }
+
+func (p *peer) hear(way *path) {
+	now := time.Now()
+	way.up, way.heard, way.expires, p.seen.Last = true, now, now.Add(giveUpAfter), now
+}
+
+// best keeps to the active path among equals, since a change can lose messages.
+func (p *peer) best() (best *path) {
+	for _, way := range p.paths {
+		if way.up && (best == nil || way.route < best.route || way.route == best.route && way == p.active) {
+			best = way
+		}
+	}
+	return best
+}
+
+// settle makes the best path the active one and looks for others if it is not direct. It follows every
+// change to a peer's paths, and reports whether it has announced the peer.
+func (m *Mesh) settle(p *peer) bool {
+	was, wasDirect := p.active, p.isDirect()
+	p.active = p.best()
+	if !p.isDirect() && p.ctx.Err() == nil && !m.closing {
+		for _, l := range m.detours(p) {
+			if way := p.pathOver(l); !way.up && way.asked.IsZero() {
+				m.ask(p, way)
+			}
+		}
+	}
+	if p.active == was {
+		return false
+	}
+	if p.active == nil {
+		p.failRequests(ErrOffline)
+		m.peerLeft.raise()
+	} else if was == nil {
+		m.ask(p, p.active)
+	} else {
+		m.doubt(p, p.active)
+	}
+	if (was == nil) != (p.active == nil) {
+		m.seenChanged.raise()
+	}
+	if wasDirect != p.isDirect() {
+		m.reachChanged.raise()
+		p.redial()
+	}
+	m.announce(p)
+	return true
+}
+
+// detours are the links worth trying for a peer with no direct path: one machine in the middle, and the
+// shared server.
+func (m *Mesh) detours(p *peer) (links []*link) {
+	if p.active != nil && p.active.route == relay {
+		return nil
+	}
+	var middle *peer
+	for _, other := range m.peers {
+		if other.isDirect() && slices.Contains(other.reach, p.raw) && (middle == nil || other.key < middle.key) {
+			middle = other
+		}
+	}
+	if middle != nil {
+		links = append(links, middle.active.link)
+	}
+	if m.shared != nil {
+		links = append(links, m.shared)
+	}
+	return links
+}
+
+// doubt makes a path prove itself soon.
+func (m *Mesh) doubt(p *peer, way *path) {
+	if soon := time.Now().Add(doubtFor); way.expires.After(soon) {
+		way.expires = soon
+	}
+	m.ask(p, way)
+}
+
+// prune removes the peer's paths that match, closing the links of direct ones.
+func (m *Mesh) prune(p *peer, gone func(*path) bool) {
+	p.paths = slices.DeleteFunc(p.paths, func(way *path) bool {
+		if !gone(way) {
+			return false
+		}
+		if way.route == direct {
+			way.link.cancel()
+		}
+		return true
+	})
+	m.settle(p)
+}
+
+func (m *Mesh) dropPaths(p *peer) { m.prune(p, func(*path) bool { return true }) }
+
+// watchPaths keeps paths alive, gives up on silent ones, and tells peers whom we can relay to.
+func (m *Mesh) watchPaths() {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-m.ctx.Done():
+			return
+		case <-ticker.C:
+			m.checkPaths()
+		case <-m.reachChanged:
+			m.advertiseReach()
+			// When many machines start together, one round of pings covers many changes.
+			sleep(m.ctx, 50*time.Millisecond, nil)
+		}
+	}
+}
+
+func (m *Mesh) checkPaths() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now := time.Now()
+	for _, p := range m.peers {
+		m.prune(p, func(way *path) bool { return now.After(way.expires) })
+		for _, way := range p.paths {
+			wanted := way.route == direct || p.active == nil || way == p.active || way.route < p.active.route
+			if wanted && now.Sub(way.heard) > askAfter && now.Sub(way.asked) > askAfter-tick {
+				m.ask(p, way)
+			}
+		}
+	}
+}
+
+func (m *Mesh) advertiseReach() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, p := range m.peers {
+		if p.isDirect() {
+			m.ping(p, p.active, p.session, pingFields{Hears: true})
+		}
+	}
+}
+
+// sayGoodbye lets what was sent arrive, and spares peers on the shared server the wait for a time-out.
+func (m *Mesh) sayGoodbye() {
+	m.mu.Lock()
+	m.closing = true
+	for _, p := range m.peers {
+		if p.active != nil {
+			m.ping(p, p.active, p.session, pingFields{Bye: true, Ask: true})
+		}
+	}
+	m.mu.Unlock()
+	ctx, cancel := context.WithTimeout(m.ctx, 250*time.Millisecond)
+	defer cancel()
+	for slices.ContainsFunc(m.Peers(), func(p Peer) bool { return p.Online }) && sleep(ctx, time.Hour, m.peerLeft) {
+	}
+}
