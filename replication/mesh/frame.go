@@ -117,6 +117,7 @@ type pingFields struct {
 	Bye    bool // the sender is stopping, or has taken note that we are
 
 	Challenge [8]byte // ours, from the ping that this one answers
+	Start     uint64  // the counter of the last stream frame before this session
 	Sent      uint64  // the counter of the sender's last stream frame
 	Gaps      uint64  // how often the sender has missed some of our stream
 	Time      int64   // the sender's clock, in Unix nanoseconds

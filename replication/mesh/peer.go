@@ -32,6 +32,7 @@ type peer struct {
 	lastPing  [routes]uint64 // and of the newest received, by route
 	sent      uint64         // counter of the last stream frame sent
 	received  uint64         // and received
+	sentUntil uint64         // what sent was when the session began
 	gaps      uint64         // how often we missed some of its stream
 	theirGaps uint64
 
@@ -99,7 +100,7 @@ func (m *Mesh) settle(p *peer) bool {
 	p.active = p.best()
 	if !p.isDirect() && p.ctx.Err() == nil && !m.closing {
 		for _, l := range m.detours(p) {
-			if way := p.pathOver(l); !way.up && way.asked.IsZero() {
+			if way := p.pathOver(l); !way.up && (way.asked.IsZero() || p.active != was) {
 				m.ask(p, way)
 			}
 		}

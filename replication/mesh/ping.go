@@ -26,6 +26,9 @@ func (m *Mesh) ping(p *peer, way *path, s *session, fields pingFields) {
 	data := f.appendHeader(0)
 	if s != nil {
 		fields.Active, fields.Sent, fields.Gaps, fields.Time = way == p.active, p.sent, p.gaps, now.UnixNano()
+		if fields.Start = p.sent; s == p.session {
+			fields.Start = p.sentUntil
+		}
 		body := ping{pingFields: fields}
 		for _, other := range m.peers {
 			if way.route == direct && other != p && other.isDirect() {
@@ -113,9 +116,9 @@ func (m *Mesh) receivePing(p *peer, l *link, f *frame) {
 	}
 }
 
-// begin starts a session from the ping that proved it. Nothing sealed before that ping is accepted.
+// begin starts a session from the ping that proved it. No earlier ping is accepted, on any route.
 func (p *peer) begin(s *session, counter uint64, first ping) {
-	p.session, p.received, p.theirGaps = s, first.Sent, first.Gaps
+	p.session, p.sentUntil, p.received, p.theirGaps = s, p.sent, first.Start, first.Gaps
 	p.keys.newChallenge()
 	for r := range p.lastPing {
 		p.lastPing[r] = counter - 1
