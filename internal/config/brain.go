@@ -12,6 +12,8 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
 	"cabecao-node/internal/object"
 )
 
@@ -27,7 +29,7 @@ const knownSchema = 1
 // ErrSchemaTooNew is wrapped by Parse for a brain that a newer Cabeção has upgraded.
 var ErrSchemaTooNew = errors.New("the brain's schema is newer than this program knows")
 
-// Brain is what the node needs of .cabecao.json. Paths are clean, relative, and use slashes.
+// Brain is what the node needs of .cabecao.json. Paths are clean, relative, in NFC, with slashes.
 type Brain struct {
 	SchemaVersion                      int
 	NoteDirs                           []string
@@ -123,7 +125,7 @@ func checkSchema(file jsonFile) error {
 
 // cleanPath applies the rules of every system, so that all machines read one file alike.
 func cleanPath(given string) (string, error) {
-	clean := path.Clean(strings.ReplaceAll(given, `\`, "/"))
+	clean := path.Clean(strings.ReplaceAll(norm.NFC.String(given), `\`, "/"))
 	switch {
 	case given == "":
 		return "", errors.New("has an empty path")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -27,6 +28,10 @@ func (f jsonFile) decode(into any) error {
 	content := bytes.TrimSpace(f.text)
 	if len(content) == 0 {
 		return fmt.Errorf("%s, line 1: the file is empty", f.name)
+	}
+	// A path in another encoding would silently name a folder that does not exist.
+	if i := bytes.IndexRune(f.text, utf8.RuneError); i >= 0 {
+		return fmt.Errorf("%s, line %d: the file is not UTF-8; save it as UTF-8", f.name, f.line(i))
 	}
 	err := json.Unmarshal(f.text, into)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {

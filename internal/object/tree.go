@@ -81,6 +81,12 @@ func ReadTree(s Store, h Hash) ([]Named, error) {
 		if n := len(entries); n > 0 && compareNames(entries[n-1], entry) >= 0 {
 			return nil, fmt.Errorf("tree %s is malformed: %q is out of order", h, name)
 		}
+		// A folder sorts apart from a file or link of the same name, so the order does not rule that out.
+		if entry.Mode == Dir {
+			if _, twice := slices.BinarySearchFunc(entries, Named{Name: name}, compareNames); twice {
+				return nil, fmt.Errorf("tree %s is malformed: %q is there twice", h, name)
+			}
+		}
 		entries = append(entries, entry)
 	}
 	return entries, nil

@@ -67,8 +67,6 @@ func classify(name []byte) nameKind {
 		switch w {
 		case "password", "passwd", "passphrase", "pwd", "senha":
 			kind = passwordName
-		case "secretkey", "secretaccesskey", "awssecretkey", "awssecretaccesskey":
-			kind = awsName
 		case "secret", "segredo", "token", "credential", "credentials", "credencial", "apikey", "accesskey", "privatekey":
 			kind = tokenName
 			if previous == "secret" && w == "accesskey" {
@@ -86,7 +84,9 @@ func classify(name []byte) nameKind {
 			"hint", "hash", "sha", "sha256", "fingerprint", "algorithm", "provider", "manager", "store":
 			kind = harmless // The name describes a secret.
 		default:
-			if kind == awsName { // That rule is for names that end so.
+			if strings.HasSuffix(w, "secretkey") || strings.HasSuffix(w, "secretaccesskey") {
+				kind = awsName
+			} else if kind == awsName { // That rule is for names that end so.
 				kind = tokenName
 			}
 		}

@@ -18,12 +18,18 @@ func findURLCredentials(hits []hit, text []byte, start int) []hit {
 			continue
 		}
 		password := authority[colon+1 : host]
-		if len(password) >= 4 && !isPlaceholder(password) && !isVariable(password) &&
+		if len(password) >= 4 && !isPort(password) && !isPlaceholder(password) && !isVariable(password) &&
 			!strings.Contains(stockPasswords, " "+strings.ToLower(string(password))+" ") {
 			hits = append(hits, hit{"url-credentials", at, from + colon + 1, from + host})
 		}
 	}
 	return hits
+}
+
+// isPort reports whether what follows the colon is a port and then a query or prose with an @ in it.
+func isPort(text []byte) bool {
+	n := run(text, digit)
+	return 0 < n && n <= 5 && n < len(text) && strings.IndexByte("?#),", text[n]) >= 0
 }
 
 func inAuthority(c byte) bool { return c > ' ' && c != '/' && !quote(c) }
