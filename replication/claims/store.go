@@ -22,7 +22,7 @@ const storePrefix = "group-"
 
 var errStore = errors.New("the Raft store cannot be used")
 
-// store is Raft's log, term and vote, in memory and written through to a bbolt file.
+// store is Raft's log, term and vote: read from memory, and durable because every write goes first to bbolt.
 //
 // Both bbolt and Raft panic when a store misbehaves. So the file is read and checked once, and no write
 // reports an error: a failure silences the replica instead, and the store is made anew.
