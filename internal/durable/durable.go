@@ -8,8 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"syscall"
 
 	"github.com/natefinch/atomic"
+	"golang.org/x/sync/errgroup"
 )
 
 // Replace puts data at path, readable by the user only, and returns once it is on the disk.
@@ -43,4 +45,20 @@ func SyncDir(path string) error {
 		return err
 	}
 	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// SyncAll flushes those of the files and folders that exist, many at once so that the file system can
+// commit them together.
+func SyncAll(paths map[string]bool) error {
+	var group errgroup.Group
+	group.SetLimit(16)
+	for path := range paths {
+		group.Go(func() error {
+			if err := SyncDir(path); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+				return err
+			}
+			return nil
+		})
+	}
+	return group.Wait()
 }

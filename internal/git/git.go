@@ -20,6 +20,8 @@ type Runner struct {
 	Env []string // added to the process's environment
 	// Hooks lets the repository's hooks run. It is off unless they are known not to be tracked files.
 	Hooks bool
+	// Detached takes the terminal away from git and all that it starts, so that nothing can ask there.
+	Detached bool
 }
 
 // Error is a git command that ran and failed.
@@ -67,8 +69,7 @@ func (r Runner) Command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd.Env = append(cmd.Env, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "GIT_ASKPASS=",
 		"GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "GIT_NO_REPLACE_OBJECTS=1")
 	cmd.Env = append(cmd.Env, r.Env...)
-	// Asked to stop, git removes its lock files; killed, it leaves them.
-	cmd.Cancel = func() error { return interrupt(cmd.Process) }
+	confine(cmd, r.Detached)
 	cmd.WaitDelay = time.Second
 	return cmd
 }

@@ -2,6 +2,7 @@
 package object
 
 import (
+	"crypto/sha1"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -57,7 +58,15 @@ const (
 )
 
 // Sum is the name that data has as an object of that kind.
-func Sum(kind Kind, data []byte) Hash { return Hash(plumbing.ComputeHash(kind, data)) }
+func Sum(kind Kind, data []byte) Hash {
+	sum := sha1.New()
+	sum.Write(Header(kind, len(data)))
+	sum.Write(data)
+	return Hash(sum.Sum(nil))
+}
+
+// Header is what precedes an object's data when it is hashed or stored loose.
+func Header(kind Kind, size int) []byte { return fmt.Appendf(nil, "%s %d\x00", kind, size) }
 
 // ErrMissing is wrapped by Store.Read for an object that the store does not have.
 var ErrMissing = errors.New("missing git object")

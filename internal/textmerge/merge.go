@@ -21,6 +21,19 @@ func Merge(base, ours, theirs []byte) (merged []byte, clean bool) {
 	if IsBinary(base) || IsBinary(ours) || IsBinary(theirs) {
 		return nil, false
 	}
+	return join(base, ours, theirs, false)
+}
+
+// Prefer is Merge with the winner's lines wherever the sides clash, and the whole winner if any is binary.
+func Prefer(base, winner, loser []byte) []byte {
+	if IsBinary(base) || IsBinary(winner) || IsBinary(loser) {
+		return winner
+	}
+	merged, _ := join(base, winner, loser, true)
+	return merged
+}
+
+func join(base, ours, theirs []byte, oursWins bool) (merged []byte, clean bool) {
 	// The common end stays: a change among repeated lines must be free to slide into it.
 	head := min(lines.CommonPrefix(base, ours), lines.CommonPrefix(base, theirs))
 	old := split(base[head:])
@@ -39,10 +52,10 @@ func Merge(base, ours, theirs []byte) (merged []byte, clean bool) {
 			}
 		}
 		text, other := a.lines[fromA:end+a.shift], b.lines[fromB:end+b.shift]
-		if inA && inB && !slices.Equal(text, other) {
+		if inA && inB && !oursWins && !slices.Equal(text, other) {
 			return nil, false
 		}
-		if inB {
+		if !inA {
 			text = other
 		}
 		merged = appendLines(appendLines(merged, old[done:start]), text)

@@ -1,0 +1,36 @@
+//go:build faults
+
+package main
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	"cabecao-node/internal/fault"
+)
+
+// faults acts on the file that $FAULT_FILE names, which holds "kill POINT N", to die at the Nth passing of
+// that point, or "full POINT" or "io POINT", to fail there for as long as the file says so.
+func faults() fault.Hook {
+	var passed atomic.Int64
+	return func(point fault.Point) error {
+		text, _ := os.ReadFile(os.Getenv("FAULT_FILE"))
+		for line := range strings.Lines(string(text)) {
+			switch words := append(strings.Fields(line), "", "", ""); {
+			case words[1] != string(point):
+			case words[0] == "full":
+				return syscall.ENOSPC
+			case words[0] == "io":
+				return syscall.EIO
+			case words[0] == "kill" && strconv.FormatInt(passed.Add(1), 10) == words[2]:
+				self, _ := os.FindProcess(os.Getpid())
+				_ = self.Kill()
+				select {}
+			}
+		}
+		return nil
+	}
+}

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"cabecao-node/internal/problem"
+	"cabecao-node/node"
+	"cabecao-node/node/engine"
+	"cabecao-node/undo"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "status",
+		Short:   "Show whether this machine, the others and the remote agree, and what needs you",
+		Example: "  cabecao-node status\n  cabecao-node status --json",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return call(a, cmd, node.Status, node.None{}, sayStatus) },
+	}
+}
+
+func sayStatus(r node.Report) {
+	tint := map[engine.State]colour{engine.Synced: green, engine.Blocked: red}[r.State]
+	if tint == "" {
+		tint = yellow
+	}
+	say("%s: %s (%s at %s)", bold.paint(r.Machine), tint.paint(string(r.State)), r.Branch, r.Head.Short())
+	for _, peer := range r.Peers {
+		say("  %s: %s", peer.Machine, standing(peer.Online, peer.Behind, "online", "offline"))
+		sayProblems("    ", peer.Problems)
+	}
+	if r.Remote.Name != "" && r.Running {
+		say("  the remote (%s): %s", r.Remote.Name, standing(r.Remote.Reachable, r.Remote.Behind, "reachable", "not reachable"))
+	}
+	for _, transfer := range r.Transfers {
+		say("Receiving from %s: %.1f MB so far.", transfer.Machine, float64(transfer.Bytes)/1e6)
+	}
+	if r.Consolidation != nil {
+		say("A consolidation is open on %s.", *r.Consolidation)
+	}
+	for _, conflict := range r.Conflicts {
+		say("%s %s has a copy, %s", yellow.paint("conflict:"), conflict.Path, conflict.Copy)
+	}
+	sayProblems("", r.Problems)
+	if r.Paused {
+		say("Nothing goes in or out until: cabecao-node resume")
+	}
+	if !r.Running {
+		say("Start the node with: cabecao-node run")
+	}
+}
+
+func standing(up bool, behind int, ifUp, ifDown string) string {
+	if !up {
+		ifUp = ifDown
+	}
+	if behind > 0 {
+		return fmt.Sprintf("%s, %s behind", ifUp, problem.Count(behind, "commit"))
+	}
+	return ifUp
+}
+
+func (a *app) syncCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "sync",
+		Short:   "Commit edits now, end a hold, and exchange with everyone who can be reached",
+		Example: "  cabecao-node sync",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return call(a, cmd, node.Sync, node.None{}, func(s node.Synced) {
+				switch {
+				case s.Paused:
+					say("Paused: nothing goes in or out until `cabecao-node resume`.")
+				case s.Status == "offline":
+					say("Offline: neither the remote nor another machine can be reached. Your edits are committed here.")
+				case s.Status == "ok":
+					say("Synced with %s.", strings.Join(s.Reached, ", "))
+				}
+				sayProblems("", s.Problems)
+			})
+		},
+	}
+}
+
+func (a *app) pauseCommand(paused bool) *cobra.Command {
+	use, short, done := "resume", "Start syncing again", "Resumed."
+	if paused {
+		use, short, done = "pause", "Stop everything that goes in or out, until resume", "Paused. Start again with: cabecao-node resume"
+	}
+	return &cobra.Command{Use: use, Short: short, Example: "  cabecao-node " + use, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return callAsking(a, cmd, node.Pause, func(caller undo.Caller) node.PauseRequest { return node.PauseRequest{Paused: paused, Caller: caller} },
+				func(node.Pausing) { say("%s", done) })
+		},
+	}
+}
+
+func (a *app) answerCommand(accept bool) *cobra.Command {
+	verb, short := "reject", "Answer no to a problem that is a question"
+	if accept {
+		verb, short = "accept", "Answer yes to a problem that is a question"
+	}
+	return &cobra.Command{Use: verb + " CODE", Short: short, Example: "  cabecao-node " + verb + " mass_delete", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return callAsking(a, cmd, node.Answer, func(caller undo.Caller) node.AnswerRequest {
+				return node.AnswerRequest{Code: problem.Code(args[0]), Accept: accept, Caller: caller}
+			}, func(out node.Answered) { say("Done: %s", out.Done) })
+		},
+	}
+}

@@ -1,0 +1,163 @@
+package main
+
+import (
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"cabecao-node/internal/problem"
+	"cabecao-node/internal/refusal"
+	"cabecao-node/node"
+	"cabecao-node/undo"
+)
+
+const minute = "2006-01-02 15:04"
+
+func (a *app) undoCommand() *cobra.Command {
+	var choice undo.Choice
+	var list node.ListRequest
+	var listing bool
+	var wait time.Duration
+	cmd := &cobra.Command{
+		Use:   "undo",
+		Short: "Undo an operation or a session, on every machine; undoing an undo redoes",
+		Example: "  cabecao-node undo\n  cabecao-node undo --list\n  cabecao-node undo --op 01M79D4Q --wait 10s\n" +
+			"  cabecao-node undo --session 01M79D4AFWB93BEMF0A5SXPNQB",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch changed := cmd.Flags().Changed; {
+			case listing:
+				list.Session = choice.Session
+				return call(a, cmd, node.List, list, sayOperations)
+			case changed("limit") || changed("edits"):
+				return refusal.New(refusal.Usage, "--limit and --edits go with --list")
+			case changed("op") && choice.Op == "" || changed("session") && choice.Session == "":
+				return refusal.New(refusal.InvalidArgument, "the id is empty")
+			case wait < 0:
+				return refusal.New(refusal.Usage, "--wait cannot be negative")
+			}
+			return callAsking(a, cmd, node.Undo, func(caller undo.Caller) node.UndoRequest {
+				return node.UndoRequest{Choice: choice, Caller: caller, Wait: wait}
+			}, sayUndone)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&choice.Op, "op", "", "the operation's `id`, or its first 8 or more characters")
+	flags.StringVar(&choice.Session, "session", "", "undo, or list, the session with this `id`")
+	flags.BoolVar(&listing, "list", false, "list operations, newest first")
+	flags.IntVar(&list.Limit, "limit", node.DefaultLimit, "how many to list, at most 200")
+	flags.BoolVar(&list.Edits, "edits", false, "also list edits made outside Cabeção, which --op can undo too")
+	flags.DurationVar(&wait, "wait", 0, "fail unless every machine has the undo within this time")
+	cmd.MarkFlagsMutuallyExclusive("op", "session")
+	cmd.MarkFlagsMutuallyExclusive("op", "list")
+	return cmd
+}
+
+func sayOperations(listing node.Listing) {
+	if len(listing.Operations) == 0 {
+		say("No operations.")
+	}
+	for _, op := range listing.Operations {
+		facts := []string{op.Date.Local().Format(minute), op.Action}
+		for _, fact := range []*string{op.Client, op.Machine} {
+			if fact != nil {
+				facts = append(facts, *fact)
+			}
+		}
+		if op.Session != nil {
+			facts = append(facts, "session "+*op.Session)
+		}
+		say("%s  %s", yellow.paint(string(op.Op)), strings.Join(facts, " · "))
+		sayLines("    ", op.Changes)
+		if op.UndoneBy != nil {
+			say("    %s", red.paint("undone by "+string(*op.UndoneBy)))
+		}
+		var lacking []string
+		for _, machine := range op.Delivery {
+			if !machine.Applied {
+				lacking = append(lacking, machine.Machine)
+			}
+		}
+		if !op.OnRemote {
+			lacking = append(lacking, "the remote")
+		}
+		if len(lacking) > 0 {
+			say("    %s", faint.paint("not yet on "+strings.Join(lacking, ", ")))
+		}
+	}
+}
+
+func sayLines(indent string, lines []string) {
+	const shown = 10
+	for _, line := range lines[:min(len(lines), shown)] {
+		say(indent+"%s", line)
+	}
+	if len(lines) > shown {
+		say(indent+"and %d more", len(lines)-shown)
+	}
+}
+
+func sayUndone(out node.Outcome) {
+	if out.Op == nil {
+		say("Nothing to change: the files are that way already.")
+		return
+	}
+	say("Undid %s:", problem.Count(len(out.Undone), "operation"))
+	var lines []string
+	for _, undone := range out.Undone {
+		lines = append(lines, string(undone.Op)+"  "+strings.Join(undone.Changes[:min(len(undone.Changes), 1)], ""))
+	}
+	sayLines("  ", lines)
+	sayOutcome(out, "To redo")
+}
+
+// sayOutcome says which files changed, which machines have them, and how to take that back.
+func sayOutcome(out node.Outcome, back string) {
+	say("Changed %s:", problem.Count(len(out.ChangedPaths), "file"))
+	sayLines("  ", out.ChangedPaths)
+	for _, machine := range out.Delivery {
+		switch {
+		case machine.Applied:
+			say("%s has it.", green.paint(machine.Machine))
+		case machine.Online:
+			say("%s does not have it yet.", yellow.paint(machine.Machine))
+		default:
+			say("%s is offline, and gets it when it is back.", yellow.paint(machine.Machine))
+		}
+	}
+	sayLines("", out.Warnings)
+	say("%s: cabecao-node undo --op %s", back, *out.Op)
+}
+
+func (a *app) restoreCommand() *cobra.Command {
+	var listing bool
+	var wait time.Duration
+	cmd := &cobra.Command{
+		Use:     "restore TAG|ID",
+		Short:   "Take every machine back to a restore point, in one commit that can be undone",
+		Example: "  cabecao-node restore --list\n  cabecao-node restore 01M79D4AFWB93BEMF0A5SXPNQB",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if listing == (len(args) == 1) {
+				return refusal.New(refusal.Usage, "give a restore tag or a consolidation's id, or else --list")
+			}
+			if !listing {
+				return callAsking(a, cmd, node.Restore, func(caller undo.Caller) node.RestoreRequest {
+					return node.RestoreRequest{Point: args[0], Caller: caller, Wait: max(wait, 0)}
+				}, sayUndone)
+			}
+			return call(a, cmd, node.RestorePoints, node.None{}, func(out node.Points) {
+				if len(out.Points) == 0 {
+					say("No restore points. A consolidation makes one when it starts.")
+				}
+				for _, point := range out.Points {
+					say("%s  %s  %s", point.Date.Local().Format(minute), yellow.paint(point.Name()), point.Title)
+				}
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&listing, "list", false, "list the restore points, other machines' too")
+	cmd.Flags().DurationVar(&wait, "wait", 0, "fail unless every machine has the restore within this time")
+	return cmd
+}

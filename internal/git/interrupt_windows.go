@@ -1,5 +1,0 @@
-package git
-
-import "os"
-
-func interrupt(p *os.Process) error { return p.Kill() }

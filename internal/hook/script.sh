@@ -1,0 +1,27 @@
+#!/bin/sh
+# cabecao-node guard, version 1: refuses a reset that drops published commits.
+# `cabecao-node guard uninstall` removes it and puts back any earlier hook.
+program=@PROGRAM@
+state=@STATE@
+branch=@BRANCH@
+earlier=@EARLIER@
+
+updates=
+moved=
+while read -r old new ref; do
+	updates="$updates$old $new $ref
+"
+	[ "$ref" = "refs/heads/$branch" ] && moved=$new
+done
+
+if [ -x "$earlier" ]; then
+	printf %s "$updates" | "$earlier" "$@" || exit
+fi
+
+[ "$1" = prepared ] && [ -x "$program" ] || exit 0
+case $moved in *[!0]*) ;; *) exit 0 ;; esac
+git merge-base --is-ancestor "refs/heads/$branch" "$moved" 2>/dev/null && exit 0
+
+# Only a refusal stops git: if the program fails in any other way, the node asks afterwards.
+"$program" guard hook "$state" "$branch" "$moved" </dev/null
+[ $? -ne 75 ]

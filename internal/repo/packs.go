@@ -1,0 +1,185 @@
+package repo
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"strconv"
+	"strings"
+
+	"github.com/go-git/go-billy/v5/osfs"
+	"github.com/go-git/go-git/v5/plumbing"
+	commitgraph "github.com/go-git/go-git/v5/plumbing/format/commitgraph/v2"
+
+	"cabecao-node/internal/git"
+	"cabecao-node/internal/object"
+)
+
+// packReader reads packed objects through one long-lived `git cat-file`, which maps pack indexes instead
+// of loading them, and notices new packs and alternates by itself.
+type packReader struct {
+	git git.Runner
+	cmd *exec.Cmd
+	in  io.WriteCloser
+	out *bufio.Reader
+}
+
+func (p *packReader) start() error {
+	// Left at their defaults, git's windows and cache would make an idle node several times bigger.
+	cmd := p.git.With("GIT_NO_LAZY_FETCH=1").Command(context.Background(), "-c", "core.deltaBaseCacheLimit=8m",
+		"-c", "core.packedGitWindowSize=1m", "-c", "core.packedGitLimit=16m", "cat-file", "--batch-command")
+	in, err := cmd.StdinPipe()
+	if err != nil {
+		return err
+	}
+	out, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	p.cmd, p.in, p.out = cmd, in, bufio.NewReaderSize(out, 1<<16)
+	return nil
+}
+
+func (p *packReader) stop() {
+	if p.cmd != nil {
+		_ = p.in.Close()
+		_ = p.cmd.Process.Kill()
+		_ = p.cmd.Wait()
+		p.cmd = nil
+	}
+}
+
+func (p *packReader) ask(command string, h object.Hash) (kind object.Kind, size int64, err error) {
+	var header string
+	for range 2 { // the process may have been killed while idle
+		if p.cmd == nil {
+			if err = p.start(); err != nil {
+				break
+			}
+		}
+		if _, err = fmt.Fprintf(p.in, "%s %s\n", command, h); err == nil {
+			if header, err = p.out.ReadString('\n'); err == nil {
+				break
+			}
+		}
+		p.stop()
+	}
+	if err != nil {
+		return 0, 0, fmt.Errorf("git cannot read object %s: %w", h, err)
+	}
+	fields := strings.Fields(header)
+	if len(fields) != 3 {
+		return 0, 0, fmt.Errorf("%w %s", object.ErrMissing, h)
+	}
+	kind, kindErr := plumbing.ParseObjectType(fields[1])
+	size, err = strconv.ParseInt(fields[2], 10, 64)
+	if err = errors.Join(kindErr, err); err != nil {
+		p.stop()
+	}
+	return kind, size, err
+}
+
+func (p *packReader) read(h object.Hash) (object.Raw, error) {
+	kind, size, err := p.ask("contents", h)
+	if err != nil {
+		return object.Raw{}, err
+	}
+	data := make([]byte, size+1)
+	if _, err := io.ReadFull(p.out, data); err != nil {
+		p.stop()
+		return object.Raw{}, fmt.Errorf("git cannot read object %s: %w", h, err)
+	}
+	return object.Raw{Kind: kind, Data: data[:size:size]}, nil
+}
+
+// generations reads git's commit-graph, which spares a walk to the first commit.
+type generations struct {
+	opened bool
+	index  commitgraph.Index
+	misses int
+}
+
+func (g *generations) close() {
+	if g.index != nil {
+		_ = g.index.Close()
+	}
+	g.opened, g.index = false, nil
+}
+
+// Generation is the length of the longest path from the commit to a first commit, if git has recorded it.
+func (o *Objects) Generation(h object.Hash) (uint64, bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	g := &o.generations
+	if !g.opened {
+		g.opened = true
+		if index, err := commitgraph.OpenChainOrFileIndex(osfs.New(o.repo.CommonDir)); err == nil {
+			g.index = index
+		}
+	}
+	if g.index != nil {
+		if at, err := g.index.GetIndexByHash(plumbing.Hash(h)); err == nil {
+			if data, err := g.index.GetCommitDataByIndex(at); err == nil && data.Generation > 0 {
+				return data.Generation, true
+			}
+		}
+	}
+	// Past a few hundred commits, git works them all out sooner than the walk would end.
+	if g.misses++; g.misses%walkedBeforeAsking == 0 && g.misses <= 2*walkedBeforeAsking {
+		_ = o.writeGenerations(context.Background())
+		g.close()
+	}
+	return 0, false
+}
+
+const walkedBeforeAsking = 600
+
+func (o *Objects) writeGenerations(ctx context.Context) error {
+	return o.repo.PastLocks(func() error {
+		_, err := o.repo.Git.Run(ctx, "commit-graph", "write", "--reachable", "--split", "--no-progress")
+		return err
+	})
+}
+
+// WriteGenerations has git record the generations of all commits.
+func (o *Objects) WriteGenerations(ctx context.Context) error {
+	err := o.writeGenerations(ctx)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.generations.close()
+	o.generations.misses = 1 + 2*walkedBeforeAsking // a running node keeps the record current itself
+	return err
+}
+
+// Reader is a store of its own for one long read, which then neither waits for the clone's nor fills its
+// cache. It keeps nothing that is written to it, and fails once its context ends.
+type Reader struct {
+	ctx   context.Context
+	packs packReader
+}
+
+// Reader returns a Reader, to be closed.
+func (r *Repo) Reader(ctx context.Context) *Reader { return &Reader{ctx, packReader{git: r.Git}} }
+
+// Read implements object.Store.
+func (r *Reader) Read(h object.Hash) (object.Kind, []byte, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, nil, err
+	}
+	raw, err := r.packs.read(h)
+	return raw.Kind, raw.Data, err
+}
+
+// Write implements object.Store.
+func (r *Reader) Write(kind object.Kind, data []byte) (object.Hash, error) {
+	return object.Sum(kind, data), nil
+}
+
+// Close ends the reader's git process.
+func (r *Reader) Close() { r.packs.stop() }

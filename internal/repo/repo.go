@@ -1,0 +1,154 @@
+// Package repo owns one clone's .git folder: its settings, refs and objects. It reads them in process
+// where an undo's path needs the speed, and through the git program everywhere else.
+package repo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"cabecao-node/internal/fault"
+	"cabecao-node/internal/git"
+	"cabecao-node/internal/refusal"
+)
+
+// Repo is a clone with a work tree. It is safe for concurrent use.
+type Repo struct {
+	Root      string // the work tree
+	GitDir    string
+	CommonDir string // differs from GitDir in a linked work tree
+	Git       git.Runner
+	Faults    fault.Hook
+	*Objects
+
+	settings settingsCache
+	packed   packedRefs
+}
+
+// Open checks that root is the top of a work tree that the node can work with.
+func Open(ctx context.Context, root string, faults fault.Hook) (*Repo, error) {
+	r := &Repo{Root: root, Git: git.Runner{Dir: root}, Faults: faults}
+	var version, layout string
+	var versionErr error
+	var group errgroup.Group
+	group.Go(func() error { version, versionErr = r.Git.Run(ctx, "version"); return nil })
+	group.Go(func() (err error) {
+		layout, err = r.Git.Run(ctx, "rev-parse", "--is-shallow-repository", "--show-prefix", "--path-format=absolute", "--git-dir", "--git-common-dir")
+		return err
+	})
+	err := group.Wait()
+	if err := checkVersion(version, versionErr); err != nil {
+		return nil, err
+	}
+	fields := strings.Split(layout, "\n")
+	if err != nil || len(fields) != 4 {
+		return nil, refusal.New(refusal.NotABrain, "%s is not a git repository that git can open: %v", root, err).
+			Try("Clone your brain with `git clone`, or name it with --brain.")
+	}
+	if fields[1] != "" {
+		return nil, refusal.New(refusal.NotABrain, "%s is a folder inside a git repository, and a brain must be the top of one", root).
+			Try("Name the brain with --brain.")
+	}
+	if fields[0] == "true" {
+		return nil, refusal.New(refusal.BadRepository, "%s is a shallow clone, and undo needs the whole history", root).
+			Try("Run: git fetch --unshallow")
+	}
+	r.GitDir, r.CommonDir = filepath.Clean(fields[2]), filepath.Clean(fields[3])
+	r.Objects = newObjects(r)
+	settings, err := r.Settings()
+	switch {
+	case err != nil:
+		return nil, err
+	case settings["extensions.refstorage"] == "reftable":
+		return nil, refusal.New(refusal.BadRepository, "%s keeps its refs in a reftable, which the node cannot watch", root).
+			Try("Run: git refs migrate --ref-format=files")
+	case settings["extensions.objectformat"] == "sha256":
+		return nil, refusal.New(refusal.BadRepository, "%s names its objects with SHA-256, and the node reads only SHA-1", root).
+			Try("Keep syncing this brain with `cabecao sync`.")
+	}
+	return r, nil
+}
+
+func checkVersion(version string, err error) error {
+	const fix = "Install git 2.39 or newer, and put it on the PATH."
+	if errors.Is(err, exec.ErrNotFound) {
+		return refusal.New(refusal.NoGit, "git was not found on the PATH").Try(fix)
+	}
+	var major, minor int
+	if _, scanErr := fmt.Sscanf(version, "git version %d.%d", &major, &minor); err != nil || scanErr != nil {
+		return refusal.New(refusal.NoGit, "git does not run: %v", errors.Join(err, scanErr)).Try(fix)
+	}
+	if major < 2 || major == 2 && minor < 39 {
+		return refusal.New(refusal.NoGit, "%s is too old: the node needs git 2.39 or newer", version).Try(fix)
+	}
+	return nil
+}
+
+// Scratch is the folder in .git for the node's files in flight.
+func (r *Repo) Scratch(names ...string) string {
+	return filepath.Join(append([]string{r.GitDir, "cabecao-node"}, names...)...)
+}
+
+// Operation names the merge, rebase, cherry-pick or revert that git has not finished, or is empty.
+func (r *Repo) Operation() string {
+	for _, sign := range [][2]string{{"MERGE_HEAD", "merge"}, {"rebase-merge", "rebase"}, {"rebase-apply", "rebase"},
+		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"sequencer", "cherry-pick"}} {
+		if _, err := os.Lstat(filepath.Join(r.GitDir, sign[0])); err == nil {
+			return sign[1]
+		}
+	}
+	return ""
+}
+
+// ErrBusy means that another program holds a lock, and that trying again later will do.
+var ErrBusy = errors.New("another program is changing the brain")
+
+// staleAfter is Cabeção's rule for a lock file of git's.
+const staleAfter = 30 * time.Second
+
+// ClearLock returns nil if git's lock file is not there, or was stale and is now removed, and else ErrBusy.
+func ClearLock(path string) error {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return nil // whatever cannot be seen here, git reports
+	}
+	if time.Since(info.ModTime()).Abs() < staleAfter {
+		return fmt.Errorf("%w: %s exists", ErrBusy, path)
+	}
+	return os.Remove(path)
+}
+
+// PastLocks runs a git command, and again if a stale lock file of this clone's was in its way.
+func (r *Repo) PastLocks(run func() error) (err error) {
+	for range 5 {
+		if err = run(); err == nil {
+			break
+		}
+		found := regexp.MustCompile(`Unable to create '(.+\.lock)': File exists`).FindStringSubmatch(err.Error())
+		if found == nil || !strings.HasPrefix(filepath.Clean(found[1]), r.CommonDir+string(filepath.Separator)) {
+			break
+		}
+		if err := ClearLock(filepath.Clean(found[1])); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// Maintain packs what has piled up, and keeps git's record of generations current.
+func (r *Repo) Maintain(ctx context.Context) error {
+	settings, err := r.Settings()
+	if err != nil || settings["gc.auto"] == "0" {
+		return err
+	}
+	_, err = r.Git.Run(ctx, "-c", "gc.auto=1000", "-c", "gc.autoDetach=false", "-c", "pack.threads=1", "gc", "--auto", "--quiet")
+	return errors.Join(err, r.WriteGenerations(ctx))
+}

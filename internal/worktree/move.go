@@ -1,0 +1,244 @@
+package worktree
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+
+	"cabecao-node/internal/durable"
+	"cabecao-node/internal/fault"
+	"cabecao-node/internal/object"
+	"cabecao-node/internal/repo"
+)
+
+// Move takes the files, the index and the branch from one commit to another.
+type Move struct {
+	From object.Hash `json:"from"`
+	To   object.Hash `json:"to"`
+	// Files is the tree that the files hold now: From's, with any edits that To takes in.
+	Files object.Hash `json:"files"`
+	// Taken lists the paths whose edits, staged or not, To takes in.
+	Taken []string `json:"taken"`
+	// Publish, if set, becomes the published mark together with the move.
+	Publish object.Hash `json:"publish"`
+	// Missing lets a file that someone removed be written again.
+	Missing bool   `json:"missing"`
+	Reason  string `json:"reason"`
+}
+
+// DirtyError means that nothing was changed, because those paths do not hold what Move.Files says.
+type DirtyError struct{ Paths []string }
+
+func (e *DirtyError) Error() string { return fmt.Sprintf("uncommitted changes in %q", e.Paths) }
+
+// plan is a move's record on the disk, written before any file changes. Beside it, slot n holds the new
+// bytes of swap n until they are exchanged for the old ones.
+type plan struct {
+	Version int    `json:"version"`
+	Move    Move   `json:"move"`
+	Swaps   []swap `json:"swaps"`
+
+	dir    string
+	unheld []string
+}
+
+// swap is one file to replace. Old and New are hashes of bytes as they are on the disk, or zero for none.
+type swap struct {
+	Path string      `json:"path"`
+	Old  object.Hash `json:"old"`
+	New  object.Hash `json:"new"`
+
+	to object.Entry
+}
+
+const (
+	planVersion = 1
+	// The plan has the first name until the branch has moved, and then the second.
+	unfinishedPlan = "plan.json"
+	finishedPlan   = "done.json"
+)
+
+func (p *plan) slot(n int) string { return filepath.Join(p.dir, strconv.Itoa(n)) }
+
+// Move makes the move, under the caller's worktree.lock. After any error but a DirtyError, an UnsafeError
+// or repo.ErrBusy before the first file, it may be half made: Recover finishes it.
+func (t *Tree) Move(m Move) error {
+	for _, file := range []string{filepath.Join(t.GitDir, "index"), filepath.Join(t.GitDir, "HEAD"), t.RefFile(t.BranchRef())} {
+		if err := repo.ClearLock(file + ".lock"); err != nil {
+			return err
+		}
+	}
+	return t.move(m, nil)
+}
+
+// move is Move. In a recovery, leave is not nil, and says which of the files that hold neither the old
+// nor the new content stay; the others are set aside as conflict copies.
+func (t *Tree) move(m Move, leave func(path string) bool) error {
+	target, err := object.ReadCommit(t, m.To)
+	if err != nil {
+		return err
+	}
+	f, err := t.filters()
+	if err != nil {
+		return err
+	}
+	p := &plan{Version: planVersion, Move: m, dir: t.Scratch("moves", rand.Text())}
+	changes, err := t.holdable(p, f.settings, target.Tree)
+	if err != nil {
+		return err
+	}
+	if p.Swaps, err = f.inspect(m, changes, leave); err != nil {
+		return err
+	}
+	if err := t.prepare(p, f, changes); err != nil {
+		_ = os.RemoveAll(p.dir)
+		return err
+	}
+	if err := t.swapAll(p); err != nil {
+		return err
+	}
+	return t.finish(p, target.Tree)
+}
+
+// prepare puts on the disk the objects and the new files, and only then the plan.
+func (t *Tree) prepare(p *plan, f *filters, changes []object.Change) error {
+	if err := os.MkdirAll(p.dir, 0o777); err != nil {
+		return err
+	}
+	smudged := filepath.Join(p.dir, "smudged")
+	byGit := slices.ContainsFunc(changes, func(c object.Change) bool {
+		return isAttributes(c) || c.To.Exists() && f.smudges(c.Path, c.To)
+	})
+	if byGit {
+		defer os.RemoveAll(smudged)
+		if err := f.smudge(smudged, changes); err != nil {
+			return err
+		}
+	}
+	contents := make([][]byte, len(p.Swaps))
+	for n, s := range p.Swaps {
+		if s.to.Exists() && !byGit {
+			var err error
+			if contents[n], err = object.ReadBlob(t, s.to.Hash); err != nil {
+				return err
+			}
+		}
+	}
+	var group errgroup.Group
+	group.SetLimit(16)
+	group.Go(func() error { return t.Keep(p.Move.To, p.Move.Files) })
+	group.Go(func() error { return durable.SyncDir(filepath.Dir(p.dir)) })
+	for n := range p.Swaps {
+		if s := &p.Swaps[n]; s.to.Exists() {
+			group.Go(func() (err error) {
+				if err := t.Faults.At(fault.StageFile); err != nil {
+					return err
+				}
+				if s.New = s.to.Hash; byGit {
+					s.New, err = t.adopt(filepath.Join(smudged, filepath.FromSlash(s.Path)), p.slot(n))
+					return err
+				}
+				return create(p.slot(n), s.to.Mode, contents[n])
+			})
+		}
+	}
+	if err := errors.Join(group.Wait(), t.Faults.At(fault.WritePlan)); err != nil {
+		return err
+	}
+	record, _ := json.Marshal(p)
+	if err := durable.Create(filepath.Join(p.dir, unfinishedPlan), record, 0o666); err != nil {
+		return err
+	}
+	return durable.SyncDir(p.dir)
+}
+
+func create(file string, mode object.Mode, data []byte) error {
+	switch mode {
+	case object.Symlink:
+		return os.Symlink(string(data), file)
+	case object.Executable:
+		return durable.Create(file, data, 0o777)
+	}
+	return durable.Create(file, data, 0o666)
+}
+
+// adopt moves a file that git wrote into its slot, and returns the hash of its bytes.
+func (t *Tree) adopt(file, slot string) (object.Hash, error) {
+	data, info, err := t.read(file)
+	if err == nil && info.Mode().IsRegular() {
+		err = durable.SyncDir(file)
+	}
+	return object.Sum(object.KindBlob, data), errors.Join(err, os.Rename(file, slot))
+}
+
+// swapAll changes the files, removals first. Whatever is at a path ends in its slot, never overwritten.
+func (t *Tree) swapAll(p *plan) error {
+	dirs := map[string]bool{p.dir: true}
+	for _, removing := range []bool{true, false} {
+		for n, s := range p.Swaps {
+			if removing != s.New.IsZero() {
+				continue
+			}
+			err := t.Faults.At(fault.SwapFile)
+			if err == nil && removing {
+				err = t.remove(s.Path, p.slot(n))
+			} else if err == nil {
+				err = t.place(p.slot(n), s)
+			}
+			if err != nil {
+				return fmt.Errorf("changing %s: %w", s.Path, err)
+			}
+			for dir := s.Path; dir != "." && (dir == s.Path || s.Old.IsZero() || removing); {
+				dir = path.Dir(dir)
+				dirs[t.abs(dir)] = true
+			}
+		}
+	}
+	return durable.SyncAll(dirs)
+}
+
+func (t *Tree) remove(name, slot string) error {
+	if err := os.Rename(t.abs(name), slot); err != nil && !absent(err) {
+		return err
+	}
+	for dir := path.Dir(name); dir != "." && removeEmpty(t.abs(dir)) == nil; {
+		dir = path.Dir(dir)
+	}
+	return nil
+}
+
+func (t *Tree) place(slot string, s swap) error {
+	file := t.abs(s.Path)
+	if s.Old.IsZero() {
+		pruneEmpty(file)
+	}
+	err := exchange(slot, file)
+	for try := 0; try < 3 && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist)); try++ {
+		if err = os.MkdirAll(filepath.Dir(file), 0o777); err == nil {
+			if err = renameNew(slot, file); errors.Is(err, fs.ErrExist) {
+				err = exchange(slot, file)
+			}
+		}
+	}
+	return err
+}
+
+// pruneEmpty removes a folder that holds only empty folders.
+func pruneEmpty(dir string) {
+	if info, err := os.Lstat(dir); err == nil && info.IsDir() {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			pruneEmpty(filepath.Join(dir, entry.Name()))
+		}
+		_ = removeEmpty(dir)
+	}
+}

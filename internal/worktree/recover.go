@@ -1,0 +1,214 @@
+package worktree
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"cabecao-node/internal/durable"
+	"cabecao-node/internal/fault"
+	"cabecao-node/internal/note"
+	"cabecao-node/internal/object"
+)
+
+// plans reads the moves that have a plan of that name.
+func (t *Tree) plans(name string) ([]*plan, error) {
+	dirs, err := os.ReadDir(t.Scratch("moves"))
+	if err != nil && !absent(err) {
+		return nil, err
+	}
+	var plans []*plan
+	for _, dir := range dirs {
+		p := &plan{dir: t.Scratch("moves", dir.Name())}
+		record, err := os.ReadFile(filepath.Join(p.dir, name))
+		if err != nil && !absent(err) {
+			return nil, err
+		}
+		if json.Unmarshal(record, p) == nil {
+			if p.Version != planVersion {
+				return nil, fmt.Errorf("%s was written by a newer cabecao-node; upgrade this one", p.dir)
+			}
+			plans = append(plans, p)
+		} else if _, err := os.Lstat(filepath.Join(p.dir, finishedPlan)); name == unfinishedPlan && absent(err) {
+			// With no whole plan, no file was touched.
+			if err := os.RemoveAll(p.dir); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return plans, nil
+}
+
+// Unfinished reports whether Recover may have something to do.
+func (t *Tree) Unfinished() bool {
+	dirs, _ := os.ReadDir(t.Scratch("moves"))
+	return slices.ContainsFunc(dirs, func(dir fs.DirEntry) bool {
+		_, err := os.Lstat(t.Scratch("moves", dir.Name(), finishedPlan))
+		return err != nil
+	})
+}
+
+// Recover finishes the moves that a kill or a failure cut short, under the caller's worktree.lock. If the
+// branch has gone elsewhere meanwhile, it takes back the files that they changed.
+func (t *Tree) Recover(contains func(tip, commit object.Hash) bool) error {
+	plans, err := t.plans(unfinishedPlan)
+	if err != nil {
+		return err
+	}
+	for _, p := range plans {
+		head, err := t.Ref(t.BranchRef())
+		if err != nil {
+			return err
+		}
+		m := p.Move
+		m.Missing = true
+		switch {
+		case head == m.From:
+			// A file that was swapped and differs again holds an edit of the new content. A recovery
+			// that was itself cut short has left a second plan for the same move.
+			err = t.move(m, func(name string) bool {
+				return slices.ContainsFunc(plans, func(p *plan) bool { return p.Move.To == m.To && t.swapped(p, name) })
+			})
+		case contains(head, m.To):
+			err = t.publish(m)
+		default:
+			err = t.takeBack(p, head)
+		}
+		if err != nil {
+			return fmt.Errorf("finishing an interrupted change: %w", err)
+		}
+		if err := p.retire(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// swapped reports whether the plan had nothing more to do for the path.
+func (t *Tree) swapped(p *plan, name string) bool {
+	n := slices.IndexFunc(p.Swaps, func(s swap) bool { return s.Path == name })
+	if n < 0 {
+		return true
+	}
+	data, _, err := t.read(p.slot(n))
+	if p.Swaps[n].New.IsZero() {
+		return err == nil
+	}
+	return absent(err) || err == nil && object.Sum(object.KindBlob, data) != p.Swaps[n].New
+}
+
+func (t *Tree) takeBack(p *plan, head object.Hash) error {
+	now, err := object.ReadCommit(t, head)
+	if err != nil {
+		return err
+	}
+	target, err := object.ReadCommit(t, p.Move.To)
+	if err != nil {
+		return err
+	}
+	changes, err := object.Diff(t, p.Move.Files, target.Tree)
+	if err != nil {
+		return err
+	}
+	edits := map[string]object.Entry{}
+	for _, c := range changes {
+		if t.swapped(p, c.Path) {
+			edits[c.Path] = c.To
+		}
+	}
+	files, err := object.Edit(t, now.Tree, edits)
+	if err != nil {
+		return err
+	}
+	// The commit may hold edits that are now nowhere else; the files that it took them from get them back.
+	if _, err := t.Rescue(p.Move.To); err != nil {
+		return err
+	}
+	for _, c := range changes {
+		if _, changed := edits[c.Path]; changed && c.From.Mode.IsFile() && slices.Contains(p.Move.Taken, c.Path) {
+			data, err := object.ReadBlob(t, c.From.Hash)
+			if err == nil {
+				err = t.setAside(c.Path, func(file string) error { return create(file, c.From.Mode, data) })
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return t.move(Move{From: head, To: head, Files: files, Taken: object.Paths(changes), Missing: true}, func(string) bool { return true })
+}
+
+const (
+	// settled is how long a replaced file is watched for a save that was already on its way.
+	settled = time.Second
+	// forgotten is how long it is watched where the system cannot tell whether it is still open.
+	forgotten = time.Hour
+)
+
+// Sweep looks at the files that moves replaced. One that has changed since holds a late save, and goes
+// back into the work tree as a conflict copy; the others are deleted once nobody can write to them. It
+// returns how many copies it made, and whether any file is still being watched.
+func (t *Tree) Sweep() (copies int, watching bool, err error) {
+	plans, err := t.plans(finishedPlan)
+	for _, p := range plans {
+		info, err := os.Lstat(filepath.Join(p.dir, finishedPlan))
+		if err != nil {
+			return copies, true, err
+		}
+		age, left := time.Since(info.ModTime()).Abs(), false
+		for n, s := range p.Swaps {
+			if err := t.Faults.At(fault.SweepFile); err != nil {
+				return copies, true, err
+			}
+			for _, slot := range []string{p.slot(n), p.slot(n) + displacedSuffix} {
+				open, known := inUse(slot)
+				data, _, err := t.read(slot)
+				switch h := object.Sum(object.KindBlob, data); {
+				case absent(err):
+					err = nil
+				case errors.Is(err, errFolder) || err == nil && h != s.Old && h != s.New:
+					copies++
+					err = t.setAside(s.Path, func(file string) error { return renameNew(slot, file) })
+				case err != nil:
+				case open || age < settled || !known && age < forgotten:
+					left = true
+				default:
+					err = os.Remove(slot)
+				}
+				if err != nil {
+					return copies, true, err
+				}
+			}
+		}
+		if watching = watching || left; !left {
+			if err := os.RemoveAll(p.dir); err != nil {
+				return copies, true, err
+			}
+		}
+	}
+	return copies, watching, err
+}
+
+// setAside has put make a conflict copy of the path, under the first name that is free.
+func (t *Tree) setAside(name string, put func(file string) error) error {
+	if t.fileAbove(name, map[string]string{}) != "" {
+		name = path.Base(name)
+	}
+	for n, now := 1, time.Now(); ; n++ {
+		file := t.abs(note.CopyPath(name, t.Machine, now, n))
+		if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
+			return err
+		}
+		if err := put(file); err == nil {
+			return durable.SyncDir(filepath.Dir(file))
+		} else if !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+}

@@ -1,0 +1,9 @@
+package worktree
+
+import "golang.org/x/sys/unix"
+
+const swapFlag, newFlag = unix.RENAME_SWAP, unix.RENAME_EXCL
+
+func renameWith(from, to string, flag uint32) error { return unix.RenamexNp(from, to, flag) }
+
+func inUse(string) (open, known bool) { return false, false }

@@ -1,0 +1,29 @@
+package worktree
+
+import (
+	"errors"
+
+	"golang.org/x/sys/windows"
+)
+
+func exchange(slot, file string) error { return exchangeInSteps(slot, file) }
+
+// renameNew is a rename that fails with fs.ErrExist instead of overwriting.
+func renameNew(from, to string) error {
+	source, sourceErr := windows.UTF16PtrFromString(from)
+	target, targetErr := windows.UTF16PtrFromString(to)
+	if err := errors.Join(sourceErr, targetErr); err != nil {
+		return err
+	}
+	return windows.MoveFileEx(source, target, windows.MOVEFILE_WRITE_THROUGH)
+}
+
+func removeEmpty(dir string) error {
+	name, err := windows.UTF16PtrFromString(dir)
+	if err != nil {
+		return err
+	}
+	return windows.RemoveDirectory(name)
+}
+
+func inUse(string) (open, known bool) { return false, false }

@@ -1,0 +1,106 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"cabecao-node/internal/note"
+	"cabecao-node/internal/object"
+	"cabecao-node/internal/problem"
+	"cabecao-node/oplog"
+)
+
+// EventKind is what kind of thing happened.
+type EventKind string
+
+// The kinds of event.
+const (
+	EventOp       EventKind = "op"
+	EventUndo     EventKind = "undo"
+	EventEdit     EventKind = "edit"
+	EventMerge    EventKind = "merge"
+	EventConflict EventKind = "conflict"
+	EventPushed   EventKind = "pushed"
+	EventProblem  EventKind = "problem"
+	EventCleared  EventKind = "cleared"
+	EventOnline   EventKind = "online"
+	EventOffline  EventKind = "offline"
+	EventEnrolled EventKind = "enrolled"
+)
+
+// Event is one thing that happened, for people and their tools.
+type Event struct {
+	Kind    EventKind   `json:"kind"`
+	Time    time.Time   `json:"time"`
+	Op      oplog.ID    `json:"op,omitempty"`
+	Commit  object.Hash `json:"commit,omitzero"`
+	Machine string      `json:"machine,omitempty"`
+	Client  string      `json:"client,omitempty"`
+	Changes []string    `json:"changes,omitempty"`
+	Reverts []oplog.ID  `json:"reverts"`
+	// Paths is a new conflict copy and its original.
+	Paths   []string         `json:"paths,omitempty"`
+	Problem *problem.Problem `json:"problem,omitempty"`
+}
+
+// Text is the event on one line, without its kind and time.
+func (e Event) Text() string {
+	words := []string{e.Machine, string(e.Op)}
+	if e.Op == "" && !e.Commit.IsZero() {
+		words = append(words, e.Commit.Short())
+	}
+	if len(e.Changes) > 0 {
+		words = append(words, e.Changes[0])
+	}
+	if len(e.Paths) > 0 {
+		words = append(words, e.Paths[0])
+	}
+	if e.Problem != nil {
+		if words = append(words, string(e.Problem.Code)); e.Kind == EventProblem {
+			words = append(words, "-", e.Problem.Message, e.Problem.Fix)
+		}
+	}
+	return oplog.OneLine(strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " "))
+}
+
+func (e *Engine) tell(event Event) {
+	event.Time, event.Reverts = e.World.Now(), append([]oplog.ID{}, event.Reverts...)
+	e.World.Tell(event)
+}
+
+// remembered is how many ids are kept so that an operation's twin is not told of again.
+const remembered = 256
+
+func (e *Engine) tellCommits(from, to object.Hash) {
+	for _, commit := range e.graph.Range(to, from) {
+		event := Event{Kind: EventMerge, Op: commit.Op, Commit: commit.Hash, Machine: commit.Writer(), Client: commit.Client,
+			Changes: commit.Changes, Reverts: commit.Reverts}
+		switch {
+		case commit.IsUndo():
+			event.Kind = EventUndo
+		case commit.IsOperation():
+			event.Kind = EventOp
+		case commit.IsEdit():
+			event.Kind = EventEdit
+		}
+		if !slices.Contains(e.told, commit.ID()) {
+			e.told = append(e.told[max(0, len(e.told)-remembered):], commit.ID())
+			e.tell(event)
+		}
+	}
+	for _, change := range e.graph.Diff(e.graph.Get(from).Tree, e.graph.Get(to).Tree) {
+		if original, isCopy := note.CopyOf(change.Path); isCopy && !change.From.Exists() {
+			e.tell(Event{Kind: EventConflict, Paths: []string{change.Path, original}})
+		}
+	}
+}
+
+// tellPeerProblems tells of the problems that a peer has and did not have before.
+func (e *Engine) tellPeerProblems(p *peer, now []problem.Problem) {
+	for _, next := range now {
+		if !slices.ContainsFunc(p.Problems, func(old problem.Problem) bool { return old.Code == next.Code }) {
+			e.tell(Event{Kind: EventProblem, Machine: p.machine, Problem: &next})
+		}
+	}
+}

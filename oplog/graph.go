@@ -1,0 +1,204 @@
+package oplog
+
+import (
+	"cmp"
+	"slices"
+
+	"cabecao-node/internal/config"
+	"cabecao-node/internal/object"
+)
+
+// Commit is a commit of the brain, with its message read.
+type Commit struct {
+	Hash object.Hash
+	object.Commit
+	Message
+	// generation is greater than that of every ancestor, so walks need no clock.
+	generation uint64
+}
+
+var undoable = []string{"add", "update", "supersede", "archive", "ingest", "lint", "consolidate", "migrate", "revert"}
+
+// IsOperation reports whether the commit can be undone.
+func (c *Commit) IsOperation() bool {
+	return len(c.Parents) == 1 && c.Op != "" && c.Client != ClientManual && slices.Contains(undoable, c.Action())
+}
+
+// IsUndo reports whether the commit is an undo, a redo or a restore that someone asked for.
+func (c *Commit) IsUndo() bool { return c.IsOperation() && c.Action() == "revert" }
+
+// IsEdit reports whether the commit holds edits made outside Cabeção, gathered by a sync or by plain git.
+func (c *Commit) IsEdit() bool {
+	return len(c.Parents) == 1 && (c.Op == "" || c.Action() == "edit")
+}
+
+// ID is the commit's id, or its hash if it was made with plain git.
+func (c *Commit) ID() ID {
+	if c.Op == "" {
+		return ID(c.Hash.String())
+	}
+	return c.Op
+}
+
+// Writer is the machine that made the commit, or its author if it was made with plain git.
+func (c *Commit) Writer() string { return config.Slug(cmp.Or(c.Machine, c.Author.Name)) }
+
+// Text is the commit's whole message.
+func (c *Commit) Text() string { return c.Commit.Message }
+
+// Graph reads history from a store, lazily, for one goroutine.
+//
+// A commit that cannot be read ends the walk that met it and is remembered: check Err before acting on
+// any answer.
+type Graph struct {
+	Store object.Store
+	// Known gives generations that git has worked out already, and may be nil.
+	Known func(object.Hash) (uint64, bool)
+	// Search lists the commits under tip whose message holds the text in any letter case, sooner than a
+	// walk would. It may be nil.
+	Search func(tip object.Hash, text string) ([]object.Hash, error)
+
+	commits     map[object.Hash]*Commit
+	generations map[object.Hash]uint64
+	undos       map[ID][]*Commit // commits with that id that name others in Reverts
+	namers      map[ID][]*Commit // commits that name that id in Reverts
+	err         error
+}
+
+// NewGraph returns a graph over the store.
+func NewGraph(store object.Store) *Graph {
+	return &Graph{Store: store, commits: map[object.Hash]*Commit{}, generations: map[object.Hash]uint64{},
+		undos: map[ID][]*Commit{}, namers: map[ID][]*Commit{}}
+}
+
+// Err is the first failure since Reset.
+func (g *Graph) Err() error { return g.err }
+
+// Fail records a failure, if it is one.
+func (g *Graph) Fail(err error) {
+	if g.err == nil {
+		g.err = err
+	}
+}
+
+const keptCommits = 5000
+
+// Reset forgets the failure, and what a long walk left in memory.
+func (g *Graph) Reset() {
+	g.err = nil
+	if len(g.commits) > keptCommits {
+		g.commits = map[object.Hash]*Commit{}
+	}
+}
+
+// Get returns a commit; one that cannot be read has no parents and an empty tree.
+func (g *Graph) Get(h object.Hash) *Commit {
+	commit, err := g.Load(h)
+	if err != nil {
+		g.Fail(err)
+		return &Commit{Hash: h}
+	}
+	return commit
+}
+
+// Load is Get for a commit that may not be there.
+func (g *Graph) Load(h object.Hash) (*Commit, error) {
+	if commit := g.commits[h]; commit != nil {
+		return commit, nil
+	}
+	// A commit stays on the stack until its parents' generations are known.
+	read := map[object.Hash]*Commit{}
+	for stack := []object.Hash{h}; len(stack) > 0; {
+		top := stack[len(stack)-1]
+		commit := read[top]
+		if commit == nil {
+			decoded, err := object.ReadCommit(g.Store, top)
+			if err != nil {
+				return nil, err
+			}
+			commit = &Commit{Hash: top, Commit: decoded, Message: Parse(decoded.Message)}
+			read[top] = commit
+		}
+		depth := len(stack)
+		if commit.generation = g.generation(top); commit.generation == 0 {
+			for _, parent := range commit.Parents {
+				known := g.generation(parent)
+				if commit.generation = max(commit.generation, known); known == 0 {
+					stack = append(stack, parent)
+				}
+			}
+			commit.generation++
+		}
+		if len(stack) == depth {
+			stack = stack[:depth-1]
+			g.keep(commit)
+		}
+	}
+	return g.commits[h], nil
+}
+
+func (g *Graph) generation(h object.Hash) uint64 {
+	known := g.generations[h]
+	if known == 0 && g.Known != nil {
+		known, _ = g.Known(h)
+	}
+	return known
+}
+
+func (g *Graph) keep(c *Commit) {
+	_, before := g.generations[c.Hash]
+	g.commits[c.Hash], g.generations[c.Hash] = c, c.generation
+	if before || len(c.Reverts) == 0 {
+		return
+	}
+	g.undos[c.Op] = append(g.undos[c.Op], c)
+	for _, id := range c.Reverts {
+		g.namers[id] = append(g.namers[id], c)
+	}
+}
+
+// Before is the tree that the commit started from: its first parent's.
+func (g *Graph) Before(c *Commit) object.Hash {
+	if len(c.Parents) == 0 {
+		return object.Hash{}
+	}
+	return g.Get(c.Parents[0]).Tree
+}
+
+// Diff lists the files that differ between two trees.
+func (g *Graph) Diff(from, to object.Hash) []object.Change {
+	changes, err := object.Diff(g.Store, from, to)
+	g.Fail(err)
+	return changes
+}
+
+// Changes lists the files that the commit changed.
+func (g *Graph) Changes(c *Commit) []object.Change { return g.Diff(g.Before(c), c.Tree) }
+
+// Added lists the files and folders in which the commit differs from every one of its parents, each with
+// the first parent's entry as From. With the commit and its tree, they are the objects that it brings.
+func (g *Graph) Added(c *Commit) []object.Change {
+	var added []object.Change
+	g.Fail(object.Compare(g.Store, g.Before(c), c.Tree, func(change object.Change) error {
+		if change.To.Exists() && change.To.Mode != object.Submodule {
+			added = append(added, change)
+		}
+		return nil
+	}))
+	for _, parent := range c.Parents[min(1, len(c.Parents)):] {
+		differs := map[string]bool{}
+		g.Fail(object.Compare(g.Store, g.Get(parent).Tree, c.Tree, func(change object.Change) error {
+			differs[change.Path] = true
+			return nil
+		}))
+		added = slices.DeleteFunc(added, func(change object.Change) bool { return !differs[change.Path] })
+	}
+	return added
+}
+
+// Entry is what a tree holds at path.
+func (g *Graph) Entry(tree object.Hash, path string) object.Entry {
+	entry, err := object.Lookup(g.Store, tree, path)
+	g.Fail(err)
+	return entry
+}

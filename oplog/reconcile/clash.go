@@ -1,0 +1,155 @@
+package reconcile
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"cabecao-node/internal/config"
+	"cabecao-node/internal/merge"
+	"cabecao-node/internal/note"
+	"cabecao-node/internal/object"
+	"cabecao-node/internal/worktree"
+	"cabecao-node/oplog"
+)
+
+// claim is one side's case for keeping a path.
+type claim struct {
+	*side
+	file   merge.File
+	writer *oplog.Commit
+	undos  []*oplog.Commit // the standing undos that changed the file
+	rank   int
+}
+
+// Ranks of a claim, weakest first.
+const (
+	deleted = iota
+	edited
+	redone
+	undone
+	undoneAway
+)
+
+// settleClash says what stays at the path, and sets aside the other side as a conflict copy.
+func (m *merging) settleClash(c merge.Clash) merge.File {
+	winner, loser := m.claim(m.sides[0], c.Ours, c.Base), m.claim(m.sides[1], c.Theirs, c.Base)
+	if cmp.Or(cmp.Compare(winner.rank, loser.rank), cmp.Compare(m.onRemote(winner), m.onRemote(loser)),
+		bytes.Compare(loser.writer.Hash[:], winner.writer.Hash[:])) < 0 {
+		winner, loser = loser, winner
+	}
+	if c.Path() == config.Journal && !winner.file.Exists() {
+		return loser.file
+	}
+	if loser.file.Exists() && !worktree.IsWorkspace(loser.file.Path) {
+		m.keepCopy(loser.side, loser.file)
+	}
+	if !winner.file.Exists() {
+		return winner.file
+	}
+	// With an undo on each side, the loser's stays undone too.
+	tree := winner.tree
+	for _, undo := range loser.undos {
+		if len(m.differing(m.Touched(undo), winner.state)) == 0 {
+			continue
+		}
+		var losers []merge.File
+		tree, losers = m.force(tree, m.Before(undo), undo.Tree)
+		if slices.ContainsFunc(losers, func(f merge.File) bool { return f.Path == winner.file.Path }) {
+			m.keepCopy(winner.side, winner.file)
+		}
+	}
+	if entry := m.Entry(tree, winner.file.Path); entry.Exists() {
+		winner.file.Entry = entry
+	}
+	return winner.file
+}
+
+func (m *merging) claim(s *side, file, base merge.File) claim {
+	c := claim{side: s, file: file, writer: m.writer(s, cmp.Or(file.Path, base.Path))}
+	if file.Exists() {
+		c.rank = edited
+	}
+	for _, commit := range s.writers[cmp.Or(base.Path, file.Path)] {
+		undo := m.truth.Undo(commit.Op)
+		if commit.Restores != "" {
+			undo = commit
+		}
+		if by := m.truth.UndoneBy(commit.Op); undo == nil || by != nil && by.IsUndo() {
+			continue
+		}
+		c.undos = append(c.undos, commit)
+		switch {
+		case m.truth.IsRedo(undo):
+			c.rank = max(c.rank, redone)
+		case file.Exists():
+			c.rank = max(c.rank, undone)
+		default:
+			c.rank = undoneAway
+		}
+	}
+	return c
+}
+
+// writer is the side's last commit that changed the path.
+func (m *merging) writer(s *side, path string) *oplog.Commit {
+	if s.writers == nil {
+		s.writers = map[string][]*oplog.Commit{}
+		for _, commit := range s.commits {
+			if len(commit.Parents) == 1 {
+				for _, change := range m.Changes(commit) {
+					s.writers[change.Path] = append(s.writers[change.Path], commit)
+				}
+			}
+		}
+	}
+	if commits := s.writers[path]; len(commits) > 0 {
+		return commits[len(commits)-1]
+	}
+	return s.tip
+}
+
+// onRemote is 2 if the side's version is on the remote, 1 if an earlier one of its own is, and else 0.
+func (m *merging) onRemote(c claim) int {
+	switch earlier := c.writers[c.file.Path]; {
+	case m.remote.IsZero():
+	case m.Contains(m.remote, c.writer.Hash):
+		return 2
+	case len(earlier) > 0 && m.Contains(m.remote, earlier[0].Hash):
+		return 1
+	}
+	return 0
+}
+
+// conflictCopy is a version that lost its path, and the commit that wrote it.
+type conflictCopy struct {
+	merge.File
+	writer *oplog.Commit
+}
+
+// keepCopy sets aside the side's file, as the side really has it.
+func (m *merging) keepCopy(s *side, file merge.File) {
+	if own := m.Entry(s.tip.Tree, file.Path); own.Exists() && own.Mode != object.Dir {
+		file.Entry = own
+	}
+	m.copies = append(m.copies, conflictCopy{file, m.writer(s, file.Path)})
+}
+
+// addCopies puts the copies in the tree, and returns a body line for each that was not there.
+func (r *Reconciler) addCopies(tree object.Hash, copies []conflictCopy) (object.Hash, []string) {
+	edits := map[string]object.Entry{}
+	var lines []string
+	for _, c := range copies {
+		for n := 1; r.Err() == nil; n++ {
+			name := note.CopyPath(c.Path, c.writer.Writer(), c.writer.Author.When, n)
+			there := cmp.Or(edits[name], r.Entry(tree, name))
+			if !there.Exists() {
+				edits[name], lines = c.Entry, append(lines, "- "+name)
+			}
+			if !there.Exists() || there.Hash == c.Hash {
+				break
+			}
+		}
+	}
+	return r.Edit(tree, edits), lines
+}

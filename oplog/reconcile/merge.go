@@ -1,0 +1,142 @@
+package reconcile
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"cabecao-node/internal/merge"
+	"cabecao-node/internal/object"
+	"cabecao-node/oplog"
+)
+
+// side is one of the two histories of a merge.
+type side struct {
+	tip     *oplog.Commit
+	commits []*oplog.Commit // those that the other side lacks, oldest first
+	state   *oplog.State
+	tree    object.Hash
+	writers map[string][]*oplog.Commit // by path, read only if something clashes
+}
+
+func (r *Reconciler) side(tip, other object.Hash) *side {
+	commit := r.Get(tip)
+	return &side{tip: commit, commits: r.Range(tip, other), state: r.At(tip), tree: commit.Tree}
+}
+
+// merging is one merge in the making.
+type merging struct {
+	*Reconciler
+	sides  [2]*side
+	remote object.Hash
+	truth  *oplog.State // what will stand after the merge
+	copies []conflictCopy
+}
+
+// byNode ends the first body line of the node's own merges.
+const byNode = " (cabecao-node)"
+
+// merge joins two diverged commits. Made holds the merges of bases that this one has needed so far.
+func (r *Reconciler) merge(a, b, remote object.Hash, made map[[2]object.Hash]object.Hash) object.Hash {
+	if bytes.Compare(a[:], b[:]) > 0 {
+		a, b = b, a
+	}
+	if known, ok := made[[2]object.Hash{a, b}]; ok {
+		return known
+	}
+	var base object.Hash
+	for i, next := range r.Bases([]object.Hash{a}, []object.Hash{b}) {
+		if i > 0 {
+			next = r.merge(base, next, object.Hash{}, made)
+		}
+		base = next
+	}
+	m := &merging{Reconciler: r, sides: [2]*side{r.side(a, b), r.side(b, a)}, remote: remote}
+	fresh := slices.Concat(m.sides[0].commits, m.sides[1].commits)
+	cancelled := r.At(a, b).Cancellations(r.Touched(fresh...))
+	m.truth = r.After(cancelled, a, b)
+
+	result := r.trees(m.align(base), m.sides[0].tree, m.sides[1].tree)
+	for _, clash := range result.Clashes {
+		result.Keep(clash, m.settleClash(clash))
+	}
+	tree, displaced := r.write(result)
+	for _, file := range displaced {
+		owner := m.sides[0]
+		if r.Entry(owner.tree, file.Path) != file.Entry {
+			owner = m.sides[1]
+		}
+		m.keepCopy(owner, file)
+	}
+	tree, lines := r.addCopies(tree, m.copies)
+
+	message := oplog.Message{Changes: []string{"sync: mudanças de outra máquina" + byNode}, Reverts: cancelled}
+	if len(lines) > 0 {
+		message.Changes = append([]string{"conflict: " + count(len(lines), "arquivo", "arquivos") + " com conflito preservado" + byNode}, lines...)
+	}
+	// Among commits of the same second, `git log` lists the first parent's first.
+	parents := []object.Hash{a, b}
+	if slices.ContainsFunc(m.sides[0].commits, func(c *oplog.Commit) bool { return slices.Contains(cancelled, c.Op) }) {
+		slices.Reverse(parents)
+	}
+	merged := r.Derive(parents, tree, message)
+	tip := r.confirm(merged.Hash, merged.Tree, r.At(merged.Hash).Disagreements(append(fresh, merged)), nil)
+	made[[2]object.Hash{a, b}] = tip
+	return tip
+}
+
+func count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprint(n, " ", many)
+}
+
+// align returns the tree to merge from, and prepares the sides, so that what both did separately does
+// not count as a difference between them: the base gains the twins, and all three take the final word on
+// each write that both sides bear on.
+func (m *merging) align(base object.Hash) object.Hash {
+	var tree object.Hash
+	if !base.IsZero() {
+		tree = m.Get(base).Tree
+	}
+	tips := []object.Hash{base}
+	for _, original := range m.originals(m.sides[0].commits, m.sides[1].commits) {
+		tree, _ = m.Apply(tree, m.Before(original), original.Tree)
+		tips = append(tips, original.Hash)
+	}
+	theirs := set(m.Touched(m.sides[1].commits...))
+	contested := slices.DeleteFunc(m.Touched(m.sides[0].commits...), func(id oplog.ID) bool { return !theirs[id] })
+	for _, step := range m.steps(m.sides[0].tip.Hash, m.differing(contested, m.At(tips...))) {
+		tree, _ = m.Apply(tree, step.from, step.to)
+	}
+	for _, s := range m.sides {
+		for _, step := range m.steps(s.tip.Hash, m.differing(contested, s.state)) {
+			var losers []merge.File
+			s.tree, losers = m.force(s.tree, step.from, step.to)
+			for _, file := range losers {
+				m.keepCopy(s, file)
+			}
+		}
+	}
+	return tree
+}
+
+// differing gives the final standing of the writes whose standing in state is another.
+func (m *merging) differing(writes []oplog.ID, state *oplog.State) map[oplog.ID]bool {
+	stands := map[oplog.ID]bool{}
+	for _, id := range writes {
+		if undone := m.truth.Undone(id); undone != state.Undone(id) {
+			stands[id] = !undone
+		}
+	}
+	return stands
+}
+
+func set[T comparable](items []T) map[T]bool {
+	members := make(map[T]bool, len(items))
+	for _, item := range items {
+		members[item] = true
+	}
+	return members
+}

@@ -1,0 +1,98 @@
+package reconcile
+
+import (
+	"slices"
+
+	"cabecao-node/internal/object"
+	"cabecao-node/oplog"
+)
+
+// Transplant replays on onto the work under tip that is neither there nor dropped. Each commit keeps its
+// author, dates and message, so every machine makes the same ones. Clashes leave conflict copies.
+func (r *Reconciler) Transplant(tip, onto object.Hash, dropped map[object.Hash]bool) object.Hash {
+	there := map[string]bool{}
+	for _, commit := range r.Range(onto, tip) {
+		there[birth(commit)+commit.Text()] = true
+	}
+	for _, commit := range r.Range(tip, onto) {
+		if dropped[commit.Hash] || !rewritable(commit) || there[birth(commit)+commit.Text()] {
+			continue
+		}
+		there[birth(commit)+commit.Text()] = commit.Op != ""
+		base := r.Get(onto).Tree
+		result := r.trees(r.Before(commit), base, commit.Tree)
+		var copies []conflictCopy
+		for _, clash := range result.Clashes {
+			if clash.Theirs.Exists() {
+				copies = append(copies, conflictCopy{clash.Theirs, commit})
+			}
+		}
+		tree, displaced := r.write(result)
+		for _, file := range displaced {
+			copies = append(copies, conflictCopy{file, commit})
+		}
+		if tree, _ = r.addCopies(tree, copies); tree != base {
+			replayed := commit.Commit
+			replayed.Tree, replayed.Parents = r.WithCatalog(tree), []object.Hash{onto}
+			onto = r.Put(replayed).Hash
+		}
+	}
+	return onto
+}
+
+// Expunge rebuilds the commits, which are given oldest first, without the file versions that bad picks out
+// and with each message as clean returns it. It returns what the last one became.
+func (r *Reconciler) Expunge(commits []*oplog.Commit, bad func(object.Change) bool, clean func(*oplog.Commit) string) object.Hash {
+	became := map[object.Hash]object.Hash{}
+	var tip object.Hash
+	for _, commit := range commits {
+		rebuilt := commit.Commit
+		rebuilt.Parents = nil
+		for _, parent := range commit.Parents {
+			if replacement, ok := became[parent]; ok {
+				parent = replacement
+			}
+			if !slices.Contains(rebuilt.Parents, parent) {
+				rebuilt.Parents = append(rebuilt.Parents, parent)
+			}
+		}
+		if len(rebuilt.Parents) == 2 && r.Contains(rebuilt.Parents[0], rebuilt.Parents[1]) {
+			rebuilt.Parents = rebuilt.Parents[:1]
+		} else if len(rebuilt.Parents) == 2 && r.Contains(rebuilt.Parents[1], rebuilt.Parents[0]) {
+			rebuilt.Parents = rebuilt.Parents[1:]
+		}
+		before := r.Get(rebuilt.Parents[0]).Tree
+		if len(rebuilt.Parents) > 1 {
+			before = r.Get(r.Integrate(rebuilt.Parents[0], rebuilt.Parents[1], object.Hash{})).Tree
+		}
+		edits := map[string]object.Entry{}
+		for _, change := range r.Diff(before, commit.Tree) {
+			if bad(change) {
+				edits[change.Path] = change.From
+			}
+		}
+		rebuilt.Tree, rebuilt.Message = r.Edit(commit.Tree, edits), clean(commit)
+		if len(edits) > 0 {
+			rebuilt.Tree = r.WithCatalog(rebuilt.Tree)
+		}
+		switch {
+		case slices.Equal(rebuilt.Parents, commit.Parents) && rebuilt.Tree == commit.Tree && rebuilt.Message == commit.Text():
+			tip = commit.Hash
+		case len(rebuilt.Parents) == 1 && rebuilt.Tree == before && len(commit.Reverts) == 0:
+			tip = rebuilt.Parents[0]
+		default:
+			tip = r.Put(rebuilt).Hash
+		}
+		became[commit.Hash] = tip
+	}
+	return tip
+}
+
+// Overlay joins a restore with a head that went back to the same point and has grown since. The files are
+// the head's: the restore has nothing to add to them.
+func (r *Reconciler) Overlay(restore, head object.Hash) object.Hash {
+	if r.Contains(restore, head) {
+		return restore
+	}
+	return r.Derive([]object.Hash{head, restore}, r.Get(head).Tree, oplog.Message{Changes: []string{"sync: restauração aceita" + byNode}}).Hash
+}

@@ -1,0 +1,182 @@
+package reconcile
+
+import (
+	"slices"
+	"strings"
+
+	"cabecao-node/internal/config"
+	"cabecao-node/internal/merge"
+	"cabecao-node/internal/object"
+	"cabecao-node/oplog"
+)
+
+// Settle checks the commits that tip has over since, which other programs may have made, and returns tip
+// with whatever `sync` commits it takes for the files to agree with the list. Nearly always that is none.
+func (r *Reconciler) Settle(tip, since object.Hash) object.Hash {
+	fresh := r.Range(tip, since)
+	for _, commit := range fresh {
+		if len(commit.Parents) == 2 && len(commit.Changes) > 0 && !strings.HasSuffix(commit.Changes[0], byNode) {
+			tip = r.restoreOverruled(tip, commit)
+		}
+	}
+	state := r.At(tip)
+	if cancelled := state.Cancellations(r.Touched(fresh...)); len(cancelled) > 0 {
+		commit := r.Derive([]object.Hash{tip}, r.Get(tip).Tree,
+			oplog.Message{Changes: []string{"sync: o mesmo desfazer feito duas vezes"}, Reverts: cancelled})
+		tip, fresh, state = commit.Hash, append(fresh, commit), r.At(commit.Hash)
+	}
+	disagreements, stands := state.Disagreements(fresh), map[oplog.ID]bool{}
+	for _, d := range disagreements {
+		stands[d.Write] = d.Stands
+	}
+	return r.repair(r.Get(tip), stands, disagreements)
+}
+
+// repair puts the writes into tip's files or takes them out, and confirms the undos that call for it.
+func (r *Reconciler) repair(tip *oplog.Commit, stands map[oplog.ID]bool, disagreements []oplog.Disagreement) object.Hash {
+	tree := tip.Tree
+	var losers []merge.File
+	for _, step := range r.steps(tip.Hash, stands) {
+		forced, lost := r.force(tree, step.from, step.to)
+		tree, losers = forced, append(losers, lost...)
+	}
+	tree, lines := r.addCopies(tree, r.copiesAt(tip.Hash, losers))
+	if len(disagreements) == 0 && tree != tip.Tree {
+		return r.Derive([]object.Hash{tip.Hash}, tree, oplog.Message{Changes: append([]string{reapplied}, lines...)}).Hash
+	}
+	return r.confirm(tip.Hash, tree, disagreements, lines)
+}
+
+const reapplied = "sync: desfazer aplicado de novo"
+
+// confirm says again, on top of tip, the undos that decide the disagreements. Each commit has the id of
+// its undo: Cabeção then lists the write as the node does, and one redo still takes the whole undo back.
+func (r *Reconciler) confirm(tip, tree object.Hash, disagreements []oplog.Disagreement, lines []string) object.Hash {
+	said := map[oplog.ID]bool{}
+	for _, d := range disagreements {
+		if !said[d.Undo.Op] {
+			said[d.Undo.Op] = true
+			tip = r.Derive([]object.Hash{tip}, tree,
+				oplog.Message{Changes: append([]string{reapplied}, lines...), Op: d.Undo.Op, Reverts: d.Undo.Reverts}).Hash
+			lines = nil
+		}
+	}
+	return tip
+}
+
+// step is a change to make, as two trees.
+type step struct{ from, to object.Hash }
+
+// steps orders the taking out of writes, newest first, and then the putting in, oldest first.
+func (r *Reconciler) steps(tip object.Hash, stands map[oplog.ID]bool) []step {
+	if len(stands) == 0 {
+		return nil
+	}
+	found := map[oplog.ID]*oplog.Commit{}
+	for commit := range r.Log(tip) {
+		if _, wanted := stands[commit.ID()]; wanted && rewritable(commit) && found[commit.ID()] == nil {
+			found[commit.ID()] = commit
+		}
+		if len(found) == len(stands) {
+			break
+		}
+	}
+	var commits []*oplog.Commit
+	for _, commit := range found {
+		commits = append(commits, commit)
+	}
+	oplog.OldestFirst(commits)
+	var out, in []step
+	for _, commit := range commits {
+		if stands[commit.ID()] {
+			in = append(in, step{r.Before(commit), commit.Tree})
+		} else {
+			out = append(out, step{commit.Tree, r.Before(commit)})
+		}
+	}
+	slices.Reverse(out)
+	return append(out, in...)
+}
+
+// copiesAt makes conflict copies of tip's own versions of the files.
+func (r *Reconciler) copiesAt(tip object.Hash, files []merge.File) []conflictCopy {
+	var copies []conflictCopy
+	for _, file := range files {
+		if own := r.Entry(r.Get(tip).Tree, file.Path); own.Exists() && own.Mode != object.Dir {
+			file.Entry = own
+		}
+		writer := r.Get(tip)
+		for commit := range r.Log(tip) {
+			if len(commit.Parents) < 2 && r.Entry(commit.Tree, file.Path) != r.Entry(r.Before(commit), file.Path) {
+				writer = commit
+				break
+			}
+		}
+		copies = append(copies, conflictCopy{file, writer})
+	}
+	return copies
+}
+
+// restoreOverruled applies again the undos that lost a clash in a merge made by `cabecao sync`, for which
+// an undo is an edit like any other.
+func (r *Reconciler) restoreOverruled(tip object.Hash, joined *oplog.Commit) object.Hash {
+	bases := r.Bases(joined.Parents[:1], joined.Parents[1:])
+	if len(bases) == 0 {
+		return tip
+	}
+	base, state := r.Get(bases[len(bases)-1]).Tree, r.At(tip)
+	for i, parent := range joined.Parents {
+		own, other := r.Get(parent), r.Get(joined.Parents[1-i])
+		for _, undo := range r.Range(own.Hash, other.Hash) {
+			if !undo.IsUndo() || state.Undone(undo.Op) || state.IsRedo(undo) || !slices.ContainsFunc(undo.Reverts, func(id oplog.ID) bool {
+				return !r.At(other.Hash).Undone(id)
+			}) || slices.ContainsFunc(r.Range(tip, joined.Hash), func(c *oplog.Commit) bool { return c.Op == undo.Op }) {
+				continue
+			}
+			before := map[string]object.Entry{}
+			for _, change := range r.noteChanges(undo) {
+				was, ours, theirs := r.Entry(base, change.Path), r.Entry(own.Tree, change.Path), r.Entry(other.Tree, change.Path)
+				if ours != was && theirs != was && ours != theirs && r.Entry(joined.Tree, change.Path) == theirs {
+					before[change.Path] = change.From
+				}
+			}
+			if len(before) > 0 {
+				tree, losers := r.force(r.Get(tip).Tree, r.Edit(undo.Tree, before), undo.Tree)
+				tree, lines := r.addCopies(tree, r.copiesAt(tip, losers))
+				tip = r.confirm(tip, tree, []oplog.Disagreement{{Undo: undo}}, lines)
+			}
+		}
+	}
+	return tip
+}
+
+// mendConfig returns theirs, with our configuration put back if they broke or deleted it.
+func (r *Reconciler) mendConfig(theirs, ours object.Hash) object.Hash {
+	tree := r.Get(theirs).Tree
+	incoming, own := r.Entry(tree, config.FileName), r.Entry(r.Get(ours).Tree, config.FileName)
+	if incoming == own || r.ConfigError(tree) == nil || r.ConfigError(r.Get(ours).Tree) != nil {
+		return theirs
+	}
+	// Going back to the last good one keeps the commit a function of theirs, and our own change mergeable.
+	for commit := range r.Log(theirs) {
+		if r.ConfigError(commit.Tree) == nil {
+			own = r.Entry(commit.Tree, config.FileName)
+			break
+		}
+	}
+	var broken []merge.File
+	if incoming.Exists() && incoming.Mode != object.Dir {
+		broken = append(broken, merge.File{Path: config.FileName, Entry: incoming})
+	}
+	tree, lines := r.addCopies(r.Edit(tree, map[string]object.Entry{config.FileName: own}), r.copiesAt(theirs, broken))
+	return r.Derive([]object.Hash{theirs}, tree,
+		oplog.Message{Changes: append([]string{"conflict: " + config.FileName + " inválido, o último válido foi mantido"}, lines...)}).Hash
+}
+
+// ConfigError says what is wrong with the brain's configuration in a tree, if anything.
+func (r *Reconciler) ConfigError(tree object.Hash) error {
+	data, err := object.ReadFile(r.Store, tree, config.FileName)
+	r.Fail(err)
+	_, err = config.Parse(data)
+	return err
+}

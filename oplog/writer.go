@@ -1,0 +1,104 @@
+package oplog
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"cabecao-node/internal/catalog"
+	"cabecao-node/internal/config"
+	"cabecao-node/internal/object"
+)
+
+// Writer makes commits as Cabeção does, in the object store only. Its failures go to the graph's Err.
+type Writer struct {
+	*Graph
+	Catalog *catalog.Builder
+	Machine string
+	// Identity gives the user's git identity, without a date.
+	Identity func() (object.Signature, error)
+	Now      func() time.Time
+	Entropy  io.Reader
+}
+
+// NewID returns a new ULID.
+func (w *Writer) NewID() ID { return ID(ulid.MustNew(ulid.Timestamp(w.Now()), w.Entropy).String()) }
+
+// Config is the brain's configuration in a tree, or the default one if that is broken.
+func (w *Writer) Config(tree object.Hash) config.Brain {
+	data, err := object.ReadFile(w.Store, tree, config.FileName)
+	w.Fail(err)
+	if parsed, err := config.Parse(data); err == nil {
+		return parsed
+	}
+	return config.Default()
+}
+
+// Edit returns the tree with those paths set or removed.
+func (w *Writer) Edit(tree object.Hash, edits map[string]object.Entry) object.Hash {
+	edited, err := object.Edit(w.Store, tree, edits)
+	w.Fail(err)
+	return edited
+}
+
+// Blob stores a file's content.
+func (w *Writer) Blob(data []byte) object.Entry {
+	h, err := w.Store.Write(object.KindBlob, data)
+	w.Fail(err)
+	return object.Entry{Mode: object.Regular, Hash: h}
+}
+
+// WithCatalog returns the tree with its catalog rebuilt.
+func (w *Writer) WithCatalog(tree object.Hash) object.Hash {
+	rebuilt, err := w.Catalog.Rebuild(tree, w.Config(tree))
+	w.Fail(err)
+	return rebuilt
+}
+
+// Commit makes this machine's commit on parent, with a new id and the catalog rebuilt.
+func (w *Writer) Commit(parent, tree object.Hash, m Message) *Commit {
+	who, err := w.Identity()
+	w.Fail(err)
+	who.When = w.Now()
+	m.Op, m.Machine = w.NewID(), w.Machine
+	return w.write([]object.Hash{parent}, w.WithCatalog(tree), m, who)
+}
+
+// Derive makes a commit that is a function of its arguments, so that machines that race make the same one.
+// It is signed and dated as its newest parent, and gets an id unless it has one.
+func (w *Writer) Derive(parents []object.Hash, tree object.Hash, m Message) *Commit {
+	newest, seed := w.Get(parents[0]), sha256.New()
+	for _, parent := range parents {
+		if commit := w.Get(parent); commit.Committer.When.After(newest.Committer.When) {
+			newest = commit
+		}
+		seed.Write(parent[:])
+	}
+	seed.Write(tree[:])
+	if m.Op == "" {
+		moment := min(uint64(max(newest.Committer.When.UnixMilli(), 0)), ulid.MaxTime())
+		m.Op = ID(ulid.MustNew(moment, bytes.NewReader(seed.Sum(nil))).String())
+	}
+	m.Machine, m.Client = newest.Machine, ClientCLI
+	return w.write(parents, w.WithCatalog(tree), m, newest.Committer)
+}
+
+func (w *Writer) write(parents []object.Hash, tree object.Hash, m Message, who object.Signature) *Commit {
+	m.Subject = w.Config(tree).Subject(config.SubjectFields{Date: who.When, Machine: m.Machine, Action: m.Action(),
+		Session: m.Session, Files: len(w.Diff(w.Get(parents[0]).Tree, tree))})
+	return w.Put(object.Commit{Tree: tree, Parents: slices.Clone(parents), Author: who, Committer: who, Message: m.String()})
+}
+
+// Put stores a commit as it is. After a failure it stores nothing: the commit could be wrong.
+func (w *Writer) Put(commit object.Commit) *Commit {
+	if w.Err() != nil {
+		return &Commit{}
+	}
+	h, err := object.WriteCommit(w.Store, commit)
+	w.Fail(err)
+	return w.Get(h)
+}

@@ -1,0 +1,139 @@
+// Package undo owns the changes made on request: undo, restore, forget, record and consolidation, who may
+// ask for them, and the guard's verdict. It plans them in the object store; the node carries plans out.
+package undo
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"cabecao-node/internal/refusal"
+	"cabecao-node/oplog"
+)
+
+// Caller is who asks, and what they have agreed to.
+type Caller struct {
+	// Client is oplog.ClientCLI for the person, and an agent's name otherwise.
+	Client string `json:"client"`
+	// Yes skips the question; Token is the answer to one.
+	Yes   bool   `json:"yes,omitempty"`
+	Token string `json:"token,omitempty"`
+}
+
+// Person is the caller at a terminal.
+var Person = Caller{Client: oplog.ClientCLI}
+
+// IsPerson reports whether the caller is the person.
+func (c Caller) IsPerson() bool { return c.Client == oplog.ClientCLI }
+
+// Agent is the caller of that name. No name makes it the person.
+func Agent(name string) Caller {
+	name = strings.ToLower(strings.Join(strings.Fields(oplog.OneLine(name)), "-"))
+	if slices.Contains([]string{"", oplog.ClientCLI, oplog.ClientManual, "human"}, name) {
+		name = "cli-agent"
+	}
+	return Caller{Client: strings.ToValidUTF8(name[:min(len(name), 64)], "")}
+}
+
+var agentSigns = []string{"CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "AI_AGENT", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED",
+	"CODEX_THREAD_ID", "CODEX_CI", "GEMINI_CLI", "CURSOR_AGENT", "OPENCODE", "CI"}
+
+// Detect tells whether this process was started by the person.
+func Detect() Caller {
+	for _, name := range agentSigns {
+		if !slices.Contains([]string{"", "0", "no", "false"}, strings.ToLower(os.Getenv(name))) {
+			return Agent("")
+		}
+	}
+	in, out, err := Terminal()
+	if err != nil {
+		return Agent("")
+	}
+	_, _ = in.Close(), out.Close()
+	return Person
+}
+
+// Terminal opens the controlling terminal, where questions go.
+func Terminal() (in, out *os.File, err error) {
+	names := [2]string{"/dev/tty", "/dev/tty"}
+	if runtime.GOOS == "windows" {
+		names = [2]string{"CONIN$", "CONOUT$"}
+	}
+	if in, err = os.OpenFile(names[0], os.O_RDWR, 0); err != nil {
+		return nil, nil, err
+	}
+	if out, err = os.OpenFile(names[1], os.O_RDWR, 0); err != nil {
+		_ = in.Close()
+	}
+	return in, out, err
+}
+
+// OnlyPerson refuses an agent.
+func (c Caller) OnlyPerson(what string) error {
+	if c.IsPerson() {
+		return nil
+	}
+	return refusal.New(refusal.PersonOnly, "only the person at a terminal may %s", what).Try("Ask them to run this command themselves.")
+}
+
+// Question is something that must be agreed to first.
+type Question struct {
+	Summary string
+	// Binding is the exact action and content. A token for one binding fits no other.
+	Binding string
+}
+
+// Tokens makes and checks confirmation tokens. They are signed, so nothing is stored.
+type Tokens struct {
+	Secret func() ([]byte, error)
+	Now    func() time.Time
+}
+
+const (
+	tokenPrefix = "cbc_ct_"
+	tokenLife   = 5 * time.Minute
+)
+
+// Approve returns the value for Cabecao-Approved if the caller has agreed, and otherwise a refusal that
+// asks the question.
+func (t Tokens) Approve(c Caller, q Question) (string, error) {
+	if c.Yes {
+		return "user", c.OnlyPerson("use --yes")
+	}
+	secret, err := t.Secret()
+	if err != nil {
+		return "", err
+	}
+	sign := func(expires int64) string {
+		mac := hmac.New(sha256.New, secret)
+		fmt.Fprintf(mac, "%d\x00%s", expires, q.Binding)
+		return tokenPrefix + strconv.FormatInt(expires, 36) + "_" + base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
+	}
+	if c.Token == "" {
+		expires := t.Now().Add(tokenLife)
+		asked := refusal.New(refusal.NeedsConfirming, "this needs the person's agreement").
+			Try("Show them the summary. If they agree, call again with the token (--confirm TOKEN) within 5 minutes.")
+		asked.Question = &refusal.Question{Status: string(refusal.NeedsConfirming), Summary: q.Summary,
+			Token: sign(expires.Unix()), Expires: expires.UTC().Format(time.RFC3339)}
+		return "", asked
+	}
+	stamp, _, _ := strings.Cut(strings.TrimPrefix(c.Token, tokenPrefix), "_")
+	expires, _ := strconv.ParseInt(stamp, 36, 64)
+	const again = "Nothing was changed. Ask again, without the token, to see what would change now."
+	switch left := time.Unix(expires, 0).Sub(t.Now()); {
+	case !hmac.Equal([]byte(c.Token), []byte(sign(expires))):
+		return "", refusal.New(refusal.InvalidToken, "the confirmation was for another action, or the notes have changed since").Try(again)
+	case left < 0 || left > tokenLife:
+		return "", refusal.New(refusal.InvalidToken, "the confirmation has expired: it lasts 5 minutes").Try(again)
+	case c.IsPerson():
+		return "user", nil
+	}
+	return "user-token", nil
+}
