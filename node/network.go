@@ -75,6 +75,9 @@ func (n *Node) goLive() error {
 	if err != nil {
 		return err
 	}
+	if err := n.tree.MarkWhatLeft(n.ctx); err != nil {
+		return err
+	}
 	known := n.book.Roster()
 	n.net = &network{identity: identity, wanted: make(chan struct{}, 1), asked: map[roster.Key]string{}, roster: known,
 		packs: replication.Packs{Git: n.tree.Git, Sizer: n.tree, May: n.isPublished}}

@@ -146,6 +146,7 @@ func (n *Node) maintain() {
 		if err := errors.Join(n.tree.Maintain(n.ctx), n.tree.ExpireRescues(time.Now())); err != nil && n.ctx.Err() == nil {
 			n.options.Log.Warn("git's housekeeping failed", "error", err)
 		}
+		n.tree.Rest()
 		debug.FreeOSMemory()
 	}
 }

@@ -54,14 +54,15 @@ type Graph struct {
 	Store object.Store
 	// Known gives generations that git has worked out already, and may be nil.
 	Known func(object.Hash) (uint64, bool)
-	// Search lists the commits under tip whose message holds the text in any letter case, sooner than a
-	// walk would. It may be nil.
+	// Search lists at least the commits under tip whose id, session or Reverts trailer holds the text in any
+	// letter case, sooner than a walk would. It may be nil.
 	Search func(tip object.Hash, text string) ([]object.Hash, error)
 
 	commits     map[object.Hash]*Commit
 	generations map[object.Hash]uint64
 	undos       map[ID][]*Commit // commits with that id that name others in Reverts
 	namers      map[ID][]*Commit // commits that name that id in Reverts
+	whole       object.Hash      // every undo under it has been read
 	err         error
 }
 

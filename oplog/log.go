@@ -2,7 +2,6 @@ package oplog
 
 import (
 	"iter"
-	"math"
 	"slices"
 
 	"cabecao-node/internal/object"
@@ -86,69 +85,10 @@ func (g *Graph) Rows(tip object.Hash) iter.Seq[Row] {
 					continue
 				}
 				listed[commit.ID()] = true
-				row := Row{Commit: commit}
-				if by := state.UndoneBy(commit.ID()); by != nil {
-					row.UndoneBy = by.Op
-				}
-				if !yield(row) {
+				if !yield(state.row(commit)) {
 					return
 				}
 			}
-		}
-	}
-}
-
-// Mentioning is Rows, ending soon after the oldest commit whose message holds the text.
-func (g *Graph) Mentioning(tip object.Hash, text string) iter.Seq[Row] {
-	const beforeSearching = 200
-	return func(yield func(Row) bool) {
-		var oldest uint64
-		seen := 0
-		for row := range g.Rows(tip) {
-			if seen++; seen == beforeSearching && g.Search != nil {
-				found, err := g.Search(tip, text)
-				g.Fail(err)
-				oldest = math.MaxUint64
-				for _, h := range found {
-					oldest = min(oldest, g.Get(h).generation)
-				}
-			}
-			if row.generation+longestStretch < oldest || !yield(row) {
-				return
-			}
-		}
-	}
-}
-
-// ReadUndos reads every undo under tip, so that a State can answer for any id.
-func (g *Graph) ReadUndos(tip object.Hash) {
-	if g.Search == nil {
-		g.Range(tip)
-		return
-	}
-	found, err := g.Search(tip, "Cabecao-Reverts")
-	g.Fail(err)
-	for _, h := range found {
-		g.Get(h)
-	}
-}
-
-// ReadChain reads down to the writes that the commits undo or redo, which is all that a State needs to
-// answer for those.
-func (g *Graph) ReadChain(tip object.Hash, commits []*Commit) {
-	wanted := map[ID]bool{}
-	for _, commit := range commits {
-		wanted[commit.ID()] = true
-	}
-	for commit := range g.Log(tip) {
-		if wanted[commit.ID()] && (commit.IsOperation() || commit.IsEdit()) {
-			delete(wanted, commit.ID())
-			for _, id := range commit.Reverts {
-				wanted[id] = true
-			}
-		}
-		if len(wanted) == 0 {
-			break
 		}
 	}
 }

@@ -104,7 +104,7 @@ func (p Planner) matching(what, given string, key func(oplog.Row) string) (rows 
 	if len(given) < shortestPrefix || len(given) > 200 || strings.ContainsFunc(given, func(r rune) bool { return r <= ' ' }) {
 		return nil, false, refusal.New(refusal.InvalidArgument, "%.80q is not an id, or the first %d or more characters of one", given, shortestPrefix).Try(seeList)
 	}
-	candidates := p.Mentioning(p.Head, given)
+	candidates := p.Mentioning(p.Head, given, what == "operation" && len(given) >= idLength)
 	if isHex(given) && what == "operation" {
 		candidates = p.Rows(p.Head) // a commit made with plain git is named by its hash, which no message holds
 	}

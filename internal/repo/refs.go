@@ -194,11 +194,6 @@ func (r *Repo) Tag(name string, commit object.Hash) error {
 	return r.UpdateRefs("", fmt.Sprintf("create refs/tags/%s %s", name, commit))
 }
 
-// Search lists the commits under tip whose message holds the text, in any letter case.
-func (r *Repo) Search(tip object.Hash, text string) ([]object.Hash, error) {
-	return r.RevList("--fixed-strings", "--regexp-ignore-case", "--grep="+text, tip.String())
-}
-
 // RevList runs `git rev-list`.
 func (r *Repo) RevList(args ...string) ([]object.Hash, error) {
 	out, err := r.Git.Run(context.Background(), append(append([]string{"rev-list"}, args...), "--")...)

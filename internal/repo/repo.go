@@ -31,6 +31,7 @@ type Repo struct {
 
 	settings settingsCache
 	packed   packedRefs
+	ids      idIndex
 }
 
 // Open checks that root is the top of a work tree that the node can work with.

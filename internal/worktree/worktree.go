@@ -3,10 +3,12 @@
 package worktree
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"cabecao-node/internal/durable"
@@ -41,6 +43,27 @@ func (t *Tree) Mark(mark repo.Mark) (object.Hash, error) { return t.Ref(mark.Of(
 
 // SetMark moves a mark, and returns once that is on the disk.
 func (t *Tree) SetMark(mark repo.Mark, h object.Hash) error { return t.SetOwnRef(mark.Of(t.Synced), h) }
+
+// MarkWhatLeft brings the published mark up to commits that reached the remote while no node was running
+// and that the branch has lost since, so that the node asks instead of silently bringing them back.
+func (t *Tree) MarkWhatLeft(ctx context.Context) error {
+	sight, err := t.Look(true)
+	mark, _ := t.Mark(repo.Published)
+	if err != nil || sight.Upstream.IsZero() || sight.Head.IsZero() || sight.Head == sight.Upstream || mark == sight.Upstream {
+		return err
+	}
+	were, _ := t.Git.Run(ctx, "rev-list", "--walk-reflogs", "--max-count=50", t.BranchRef(), "--")
+	base, _ := t.Git.Run(ctx, append([]string{"merge-base", sight.Upstream.String(), sight.Head.String()}, strings.Fields(were)...)...)
+	left, _ := object.ParseHash(base)
+	isAncestor := func(commit, of object.Hash) bool {
+		_, err := t.Git.Run(ctx, "merge-base", "--is-ancestor", commit.String(), of.String())
+		return err == nil
+	}
+	if left.IsZero() || isAncestor(left, sight.Head) || !mark.IsZero() && !isAncestor(mark, left) {
+		return nil
+	}
+	return t.SetMark(repo.Published, left)
+}
 
 // Flush puts on the disk the objects, and then the branch, that git wrote without waiting for it.
 func (t *Tree) Flush(hashes []object.Hash) error {
