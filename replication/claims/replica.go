@@ -162,6 +162,9 @@ func (r *replica) tend() time.Duration {
 			r.raft.Apply(encode(command{Verb: expire, Expired: expired}), r.pace.answer)
 		}
 	}
+	if found {
+		return 2 * r.pace.tick // no election could start sooner than the lease anyway
+	}
 	return r.pace.tick
 }
 

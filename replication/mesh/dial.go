@@ -53,10 +53,12 @@ func (p *peer) redial() {
 // known way to a peer, stays frequent: the peer may be unable to dial us when it comes back.
 func retryAfter(failing time.Duration, promising bool) time.Duration {
 	switch {
+	case failing < 2*time.Second:
+		return max(failing/2, 100*time.Millisecond)
 	case failing < time.Minute:
-		return min(max(failing/2, 100*time.Millisecond), time.Second)
+		return untilNext(time.Second)
 	case promising:
-		return 2 * time.Second
+		return untilNext(2 * time.Second)
 	}
 	return min(failing/30, time.Minute)
 }

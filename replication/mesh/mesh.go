@@ -320,6 +320,13 @@ func (m *Mesh) stranger(key roster.Key) {
 	}
 }
 
+// untilNext is the time to the clock's next multiple of period. Waking is most of what an idle process
+// spends, so its periodic work falls on the same instants.
+func untilNext(period time.Duration) time.Duration {
+	now := time.Now()
+	return now.Truncate(period).Add(period).Sub(now)
+}
+
 // sleep reports whether the time passed, or wake was raised, before ctx ended.
 func sleep(ctx context.Context, d time.Duration, wake signal) bool {
 	select {

@@ -35,7 +35,6 @@ func TestMessagesArriveWholeAndInOrder(t *testing.T) {
 		must(t, a.Send(b.key, "op", []byte(text)))
 		want = append(want, fmt.Sprintln(a.key, "op", text))
 	}
-	a.Close()
 	b.await(a.key, "op", "secret 499")
 	if got := slices.DeleteFunc(b.history(), func(e string) bool { return !strings.Contains(e, " op ") }); !slices.Equal(got, want) {
 		t.Errorf("%d messages, or out of order", len(got))

@@ -64,7 +64,7 @@ func sortedIPs(addresses []net.Addr) (ips []netip.Addr) {
 }
 
 // WatchNetwork calls changed when the machine or the process has just woken, or its addresses have
-// changed. It returns when ctx ends.
+// changed. It blocks until ctx ends.
 func WatchNetwork(ctx context.Context, changed func()) {
 	watchNetwork(ctx, 2*time.Second, changed, time.Now, func() []netip.Addr {
 		addresses, _ := net.InterfaceAddrs()
@@ -75,8 +75,8 @@ func WatchNetwork(ctx context.Context, changed func()) {
 func watchNetwork(ctx context.Context, every time.Duration, changed func(), now func() time.Time, local func() []netip.Addr) {
 	// The wall clock is the one that runs on while the machine sleeps.
 	known, before := local(), now().Round(0)
-	for n := 1; sleep(ctx, every, nil); n++ {
-		woke := (now().Round(0).Sub(before) - every).Abs() > 2*time.Second
+	for n := 1; sleep(ctx, untilNext(every), nil); n++ {
+		woke := (now().Round(0).Sub(before) - every).Abs() > every
 		if woke || n%2 == 0 {
 			if addresses := local(); woke || !slices.Equal(addresses, known) {
 				known = addresses

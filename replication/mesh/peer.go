@@ -108,12 +108,13 @@ func (m *Mesh) settle(p *peer) bool {
 	if p.active == was {
 		return false
 	}
-	if p.active == nil {
+	switch {
+	case p.active == nil:
 		p.failRequests(ErrOffline)
 		m.peerLeft.raise()
-	} else if was == nil {
+	case was == nil:
 		m.ask(p, p.active)
-	} else {
+	default:
 		m.doubt(p, p.active)
 	}
 	if (was == nil) != (p.active == nil) {
@@ -174,14 +175,13 @@ func (m *Mesh) dropPaths(p *peer) { m.prune(p, func(*path) bool { return true })
 
 // watchPaths keeps paths alive, gives up on silent ones, and tells peers whom we can relay to.
 func (m *Mesh) watchPaths() {
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
-	for {
+	for due := time.After(untilNext(tick)); ; {
 		select {
 		case <-m.ctx.Done():
 			return
-		case <-ticker.C:
+		case <-due:
 			m.checkPaths()
+			due = time.After(untilNext(tick))
 		case <-m.reachChanged:
 			m.advertiseReach()
 			// When many machines start together, one round of pings covers many changes.

@@ -85,7 +85,7 @@ func (b *Book) exchange(ctx context.Context, r git.Runner, remote string) error 
 		}
 
 		// A try takes longer the more machines are racing, which spreads them out accordingly.
-		window := min(time.Since(start)*time.Duration(min(try+1, 6)), 2*time.Second)
+		window := min(5*time.Since(start), 3*time.Second)
 		select {
 		case <-time.After(rand.N(window + time.Millisecond)):
 		case <-ctx.Done():
