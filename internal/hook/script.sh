@@ -20,6 +20,16 @@ fi
 
 [ "$1" = prepared ] && [ -x "$program" ] || exit 0
 case $moved in *[!0]*) ;; *) exit 0 ;; esac
+
+# A plain `git commit` only goes forward. Where that shows without starting a process, none is started:
+# git commit is the caller, it is not amending, and its commit was written after the branch last moved.
+rest=${moved#??}
+if [ -n "$GIT_AUTHOR_DATE" ] && [ -r "/proc/$PPID/cmdline" ] && [ -f ".git/refs/heads/$branch" ] &&
+	[ ".git/objects/${moved%"$rest"}/$rest" -nt ".git/refs/heads/$branch" ]; then
+	caller=
+	while read -r line || [ -n "$line" ]; do caller=$caller$line; done <"/proc/$PPID/cmdline"
+	case $caller in *--am*) ;; *commit*) exit 0 ;; esac
+fi
 git merge-base --is-ancestor "refs/heads/$branch" "$moved" 2>/dev/null && exit 0
 
 # Only a refusal stops git: if the program fails in any other way, the node asks afterwards.

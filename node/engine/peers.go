@@ -130,7 +130,7 @@ func (e *Engine) rememberHead(key roster.Key, head object.Hash) {
 			heads[other] = e.Memory.Heads[other]
 		}
 	}
-	e.Memory.Heads, e.rememberAt = heads, earliest(e.rememberAt, e.World.Now().Add(time.Second))
+	e.Memory.Heads, e.rememberAt = heads, earliest(e.rememberAt, e.World.Now().Add(100*time.Millisecond))
 }
 
 // exchanging reports whether the peer can be expected to take what this node publishes.
