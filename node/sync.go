@@ -26,23 +26,13 @@ const (
 
 // exchange commits the edits, ends any hold, and waits until there is nothing more to give or take.
 func (n *Node) exchange(ctx context.Context, most time.Duration) error {
-	var fetches int
-	if err := n.change(ctx, func(e *engine.Engine) error {
-		ended, busy := e.Fetches()
-		if fetches = ended + 1; busy { // that one began too early to count
-			fetches++
-		}
-		return e.Flush()
-	}); err != nil {
+	if err := n.change(ctx, (*engine.Engine).Flush); err != nil {
 		return err
 	}
 	if !n.running && n.net.mesh != nil {
 		n.until(ctx, dialWait, func(*engine.Engine) bool { return len(n.offline()) == 0 })
 	}
-	n.until(ctx, most, func(e *engine.Engine) bool {
-		ended, busy := e.Fetches()
-		return e.Memory.Paused || e.Quiet() && (!e.HasRemote() || ended >= fetches && !busy && n.net.syncs > 0)
-	})
+	n.until(ctx, most, func(e *engine.Engine) bool { return e.Exchanged() && n.net.syncs > 0 })
 	return ctx.Err()
 }
 

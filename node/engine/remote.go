@@ -20,7 +20,7 @@ type remote struct {
 	hint   object.Hash // what a peer says that it pushed
 
 	reachable  bool
-	fetches    int // that have ended
+	fresh      bool // a fetch has begun and ended since one was last asked for
 	busy       bool
 	began      object.Hash // head when the call under way began
 	again      bool        // a fetch was asked for during that call
@@ -45,7 +45,7 @@ const (
 // FetchSoon has the remote asked at once, and a failed push tried again.
 func (e *Engine) FetchSoon() {
 	r := &e.remote
-	if r.fetch, r.again = (backoff{}), r.busy; r.push.wait > 0 {
+	if r.fetch, r.again, r.fresh = (backoff{}), r.busy, false; r.push.wait > 0 {
 		r.push = backoff{}
 	}
 }
@@ -151,7 +151,7 @@ func (e *Engine) Fetched(head object.Hash, err error) {
 	if err == nil && !r.reachable && r.push.wait > 0 {
 		r.push = backoff{}
 	}
-	r.reachable, r.fetches = err == nil || isDenied || errors.Is(err, replication.ErrMoved), r.fetches+1
+	r.reachable, r.fresh = err == nil || isDenied || errors.Is(err, replication.ErrMoved), !r.again && !errors.Is(err, replication.ErrMoved)
 	e.reportDenial()
 	if err == nil {
 		if err = e.sawRemote(head); err != nil {

@@ -134,7 +134,7 @@ func (e *Engine) Quiet() bool {
 	if unpublished, _ := e.unpublished(); unpublished {
 		return false
 	}
-	if e.sight.Remote != "" && (r.fetches == 0 || r.reachable && r.head != e.published && r.source.refused == nil &&
+	if e.sight.Remote != "" && (!r.fresh || r.reachable && r.head != e.published && r.source.refused == nil &&
 		e.Memory.Rewritten == nil && (r.source.relation != Contained || r.pushDenied == "" && r.fetchDenied == "")) {
 		return false
 	}
@@ -253,8 +253,7 @@ func (e *Engine) Withholding() bool {
 	return e.Memory.Paused || e.holding() || e.halted() || e.Memory.Rewritten != nil || e.has(editProblems...)
 }
 
-// Fetches is how many fetches have ended, and whether one is under way.
-func (e *Engine) Fetches() (ended int, busy bool) { return e.remote.fetches, e.remote.busy }
-
-// HasRemote reports whether the branch has a remote.
-func (e *Engine) HasRemote() bool { return e.sight.Remote != "" }
+// Exchanged reports whether the node is quiet, having asked the remote since it was last told to.
+func (e *Engine) Exchanged() bool {
+	return e.Memory.Paused || e.Quiet() && (e.sight.Remote == "" || e.remote.fresh && !e.remote.busy)
+}
