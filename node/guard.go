@@ -112,5 +112,5 @@ func Hook(ctx context.Context, state, branch string, target object.Hash) (refuse
 		return refused + "The branch has not moved, but git has already changed the files. Put them back with: git reset --hard\n", nil
 	}
 	return refused + "The branch, the index and the files are as they were at " + head.Short() +
-		". If this was `git reset --hard`, git discarded any uncommitted edits before the guard could run.\n", nil
+		".\nIf this was `git reset --hard`, git discarded any uncommitted edits before the guard could run.\n", nil
 }

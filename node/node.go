@@ -68,7 +68,7 @@ type Node struct {
 	queue     []func()
 	poked     chan struct{}
 	listeners []chan engine.Event
-	transfers map[roster.Key]int64
+	transfers []*Transfer
 	polling   string
 
 	waiters []*waiter // belong to the loop
@@ -109,7 +109,7 @@ func openClone(ctx context.Context, b Brain, o Options) (*Node, error) {
 	}
 	branch := cmp.Or(o.Branch, state.Branch, checkedOut)
 	n := &Node{Brain: b, options: o, saved: state, book: book, remote: &replication.Remote{Repo: r, Branch: branch},
-		tree: &worktree.Tree{Repo: r, Synced: branch, Machine: b.Machine}, poked: make(chan struct{}, 1), transfers: map[roster.Key]int64{}}
+		tree: &worktree.Tree{Repo: r, Synced: branch, Machine: b.Machine}, poked: make(chan struct{}, 1)}
 	n.ctx, n.stop = context.WithCancelCause(ctx)
 	n.engine = engine.New(engine.Config{Clone: n.tree, World: world{n}, Memory: state.Memory, Machine: b.Machine, Branch: branch,
 		Entropy: rand.Reader, Secret: b.secret, Faults: b.Faults, RemotePoll: cmp.Or(o.RemotePoll, DefaultRemotePoll),

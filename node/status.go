@@ -27,15 +27,9 @@ type Report struct {
 	Polling string `json:"polling,omitempty"`
 }
 
-// Transfer is a pack on its way from a peer.
-type Transfer struct {
-	Machine string `json:"machine"`
-	Bytes   int64  `json:"bytes"`
-}
-
 // Status says how the node is doing.
 var Status = method("status", always[None](reads), func(n *Node, _ context.Context, _ None) (Report, error) {
-	report := Report{Running: n.running, Brain: n.Root, Version: Version, Transfers: []Transfer{}}
+	report := Report{Running: n.running, Brain: n.Root, Version: Version, Transfers: n.longTransfers()}
 	err := n.do(func(e *engine.Engine) error {
 		// A running node has made a problem of whatever keeps it from looking.
 		if err := e.Look(); err != nil && !n.running {
@@ -56,9 +50,6 @@ var Status = method("status", always[None](reads), func(n *Node, _ context.Conte
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for key, bytes := range n.transfers {
-		report.Transfers = append(report.Transfers, Transfer{n.nameOf(key), bytes})
-	}
 	report.Polling = n.polling
 	return report, err
 })

@@ -38,20 +38,16 @@ func (w world) Pull(from roster.Key, want object.Hash, haves []object.Hash) {
 		request := func(ctx context.Context, data []byte) ([]byte, error) {
 			return w.net.mesh.Request(ctx, from, replication.KindPack, data)
 		}
-		err := replication.Pull(w.ctx, w.tree.Git, request, want, haves, func(bytes int64) {
-			w.mu.Lock()
-			defer w.mu.Unlock()
-			w.transfers[from] = bytes
-		})
-		w.mu.Lock()
-		delete(w.transfers, from)
-		w.mu.Unlock()
+		progress, done := w.track(Receiving, w.nameOf(from))
+		err := replication.Pull(w.ctx, w.tree.Git, request, want, haves, progress)
+		done()
 		w.post(func() { w.engine.Pulled(from, want, err) })
 	})
 }
 
 func (w world) Fetch() {
 	w.workers.Go(func() {
+		_, done := w.track(Fetching, "")
 		head, machines, err := w.remote.Heads(w.ctx)
 		if err == nil {
 			if machines != w.book.Tip() || w.book.Pending() {
@@ -59,13 +55,16 @@ func (w world) Fetch() {
 			}
 			head, err = w.remote.Fetch(w.ctx, head)
 		}
+		done()
 		w.post(func() { w.engine.Fetched(head, err) })
 	})
 }
 
 func (w world) Push(head, lease object.Hash) {
 	w.workers.Go(func() {
+		_, done := w.track(Pushing, "")
 		err := w.remote.Push(w.ctx, head, lease)
+		done()
 		w.post(func() { w.engine.Pushed(head, err) })
 	})
 }

@@ -36,7 +36,7 @@ func sayStatus(r node.Report) {
 		say("  the remote (%s): %s", r.Remote.Name, standing(r.Remote.Reachable, r.Remote.Behind, "reachable", "not reachable"))
 	}
 	for _, transfer := range r.Transfers {
-		say("Receiving from %s: %.1f MB so far.", transfer.Machine, float64(transfer.Bytes)/1e6)
+		say("%s", transferText(transfer))
 	}
 	if r.Consolidation != nil {
 		say("A consolidation is open on %s.", *r.Consolidation)
@@ -70,8 +70,10 @@ func (a *app) syncCommand() *cobra.Command {
 		Example: "  cabecao-node sync",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return call(a, cmd, node.Sync, node.None{}, func(s node.Synced) {
-				switch {
+			method, stop := withProgress(a, cmd, node.Sync)
+			defer stop()
+			return call(a, cmd, method, node.None{}, func(s node.Synced) {
+				switch stop(); {
 				case s.Paused:
 					say("Paused: nothing goes in or out until `cabecao-node resume`.")
 				case s.Status == "offline":

@@ -64,6 +64,9 @@ func Run(ctx context.Context, o Options) (report Report, err error) {
 	}
 	t := &story{laptop: s.machines[0], desktop: s.machines[1]}
 	for _, scene := range []func(context.Context) (Step, error){t.write, t.undo, t.consolidate, t.reset, t.restore} {
+		if err := t.rest(ctx); err != nil {
+			return report, err
+		}
 		step, err := scene(ctx)
 		if err != nil {
 			return report, fmt.Errorf("the demo failed at its %s: %w", step.Name, err)
@@ -92,6 +95,23 @@ var agent = undo.Agent("demo-agent")
 type story struct {
 	laptop, desktop *Machine
 	point           undo.Point
+}
+
+// beat is the pause between scenes, for the eye to follow.
+const beat = 300 * time.Millisecond
+
+// rest lets the machines finish the last scene, so that none of its work is timed with the next.
+func (t *story) rest(ctx context.Context) error {
+	for _, m := range []*Machine{t.laptop, t.desktop} {
+		if err := m.settle(ctx); err != nil {
+			return err
+		}
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(beat):
+	}
+	return ctx.Err()
 }
 
 func (t *story) write(ctx context.Context) (Step, error) {
@@ -125,9 +145,6 @@ func (t *story) consolidate(ctx context.Context) (step Step, err error) {
 
 func (t *story) reset(ctx context.Context) (Step, error) {
 	step := Step{Name: "reset", Machine: t.laptop.Name, Story: "You reach for git. The guard stops you.", Command: "git reset --hard " + t.point.Tag}
-	if err := t.laptop.settle(ctx); err != nil {
-		return step, err
-	}
 	output, err := t.laptop.git(ctx, "reset", "--hard", t.point.Tag)
 	if step.Output = output; err == nil || !t.laptop.holds(RecipeNote, spoiltText) {
 		return step, fmt.Errorf("the guard did not refuse it; a temporary folder from which no program may run would explain that (%s)", output)

@@ -70,7 +70,7 @@ func newStage(o Options) (*stage, error) {
 	return s, nil
 }
 
-// build makes the clones, starts their nodes, and waits until those have found each other.
+// build makes the clones and starts their nodes.
 func (s *stage) build(ctx context.Context) error {
 	first, remote := s.machines[0], filepath.Join(s.folder, "remote.git")
 	for _, m := range s.machines {
@@ -91,11 +91,6 @@ func (s *stage) build(ctx context.Context) error {
 	}
 	for _, m := range s.machines {
 		if err := m.start(ctx, s.Options); err != nil {
-			return err
-		}
-	}
-	for _, m := range s.machines {
-		if err := m.settle(ctx); err != nil {
 			return err
 		}
 	}
