@@ -17,12 +17,12 @@ const minute = "2006-01-02 15:04"
 func (a *app) undoCommand() *cobra.Command {
 	var choice undo.Choice
 	var list node.ListRequest
-	var listing bool
+	var listing, dryRun bool
 	var wait time.Duration
 	cmd := &cobra.Command{
 		Use:   "undo",
 		Short: "Undo an operation or a session, on every machine; undoing an undo redoes",
-		Example: "  cabecao-node undo\n  cabecao-node undo --list\n  cabecao-node undo --op 01M79D4Q --wait 10s\n" +
+		Example: "  cabecao-node undo\n  cabecao-node undo --dry-run\n  cabecao-node undo --list --edits\n  cabecao-node undo --op 01M79D4Q --wait 10s\n" +
 			"  cabecao-node undo --session 01M79D4AFWB93BEMF0A5SXPNQB",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -36,6 +36,8 @@ func (a *app) undoCommand() *cobra.Command {
 				return refusal.New(refusal.InvalidArgument, "the id is empty")
 			case wait < 0:
 				return refusal.New(refusal.Usage, "--wait cannot be negative")
+			case dryRun:
+				return call(a, cmd, node.Preview, node.PreviewRequest{Choice: choice, Caller: a.caller(cmd)}, sayPreview)
 			}
 			return callAsking(a, cmd, node.Undo, func(caller undo.Caller) node.UndoRequest {
 				return node.UndoRequest{Choice: choice, Caller: caller, Wait: wait}
@@ -49,6 +51,8 @@ func (a *app) undoCommand() *cobra.Command {
 	flags.IntVar(&list.Limit, "limit", node.DefaultLimit, "how many to list, at most 200")
 	flags.BoolVar(&list.Edits, "edits", false, "also list edits made outside Cabeção, which --op can undo too")
 	flags.DurationVar(&wait, "wait", 0, "fail unless every machine has the undo within this time")
+	flags.BoolVar(&dryRun, "dry-run", false, "show what would change, and change nothing")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "list")
 	cmd.MarkFlagsMutuallyExclusive("op", "session")
 	cmd.MarkFlagsMutuallyExclusive("op", "list")
 	return cmd
@@ -59,32 +63,36 @@ func sayOperations(listing node.Listing) {
 		say("No operations.")
 	}
 	for _, op := range listing.Operations {
-		facts := []string{op.Date.Local().Format(minute), op.Action}
-		for _, fact := range []*string{op.Client, op.Machine} {
-			if fact != nil {
-				facts = append(facts, *fact)
-			}
+		sayOperation(op)
+	}
+}
+
+func sayOperation(op node.Operation) {
+	facts := []string{op.Date.Local().Format(minute), op.Action}
+	for _, fact := range []*string{op.Client, op.Machine} {
+		if fact != nil {
+			facts = append(facts, *fact)
 		}
-		if op.Session != nil {
-			facts = append(facts, "session "+*op.Session)
+	}
+	if op.Session != nil {
+		facts = append(facts, "session "+*op.Session)
+	}
+	say("%s  %s", yellow.paint(string(op.Op)), strings.Join(facts, " · "))
+	sayLines("    ", op.Changes)
+	if op.UndoneBy != nil {
+		say("    %s", red.paint("undone by "+string(*op.UndoneBy)))
+	}
+	var lacking []string
+	for _, machine := range op.Delivery {
+		if !machine.Applied {
+			lacking = append(lacking, machine.Machine)
 		}
-		say("%s  %s", yellow.paint(string(op.Op)), strings.Join(facts, " · "))
-		sayLines("    ", op.Changes)
-		if op.UndoneBy != nil {
-			say("    %s", red.paint("undone by "+string(*op.UndoneBy)))
-		}
-		var lacking []string
-		for _, machine := range op.Delivery {
-			if !machine.Applied {
-				lacking = append(lacking, machine.Machine)
-			}
-		}
-		if !op.OnRemote {
-			lacking = append(lacking, "the remote")
-		}
-		if len(lacking) > 0 {
-			say("    %s", faint.paint("not yet on "+strings.Join(lacking, ", ")))
-		}
+	}
+	if !op.OnRemote {
+		lacking = append(lacking, "the remote")
+	}
+	if len(lacking) > 0 {
+		say("    %s", faint.paint("not yet on "+strings.Join(lacking, ", ")))
 	}
 }
 
@@ -104,12 +112,30 @@ func sayUndone(out node.Outcome) {
 		return
 	}
 	say("Undid %s:", problem.Count(len(out.Undone), "operation"))
+	sayTargets(out.Undone)
+	sayOutcome(out, "To redo")
+}
+
+func sayTargets(targets []node.Undone) {
 	var lines []string
-	for _, undone := range out.Undone {
+	for _, undone := range targets {
 		lines = append(lines, string(undone.Op)+"  "+strings.Join(undone.Changes[:min(len(undone.Changes), 1)], ""))
 	}
 	sayLines("  ", lines)
-	sayOutcome(out, "To redo")
+}
+
+func sayPreview(preview node.Previewed) {
+	say("%s", preview.Title)
+	sayTargets(preview.Undone)
+	sayFiles(preview.Files)
+	say("")
+	sayLines("", preview.Warnings)
+	if len(preview.Files) == 0 {
+		say("No note would change.")
+		return
+	}
+	say("Nothing was changed. To go ahead only if it still does exactly this, repeat the command within 5 minutes")
+	say("with this in place of --dry-run: --confirm %s", preview.Token)
 }
 
 // sayOutcome says which files changed, which machines have them, and how to take that back.
@@ -131,16 +157,19 @@ func sayOutcome(out node.Outcome, back string) {
 }
 
 func (a *app) restoreCommand() *cobra.Command {
-	var listing bool
+	var listing, dryRun bool
 	var wait time.Duration
 	cmd := &cobra.Command{
 		Use:     "restore TAG|ID",
 		Short:   "Take every machine back to a restore point, in one commit that can be undone",
-		Example: "  cabecao-node restore --list\n  cabecao-node restore 01M79D4AFWB93BEMF0A5SXPNQB",
+		Example: "  cabecao-node restore --list\n  cabecao-node restore 01M79D4AFWB93BEMF0A5SXPNQB --dry-run\n  cabecao-node restore 01M79D4AFWB93BEMF0A5SXPNQB",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if listing == (len(args) == 1) {
+			if listing == (len(args) == 1) || dryRun && args[0] == "" {
 				return refusal.New(refusal.Usage, "give a restore tag or a consolidation's id, or else --list")
+			}
+			if dryRun {
+				return call(a, cmd, node.Preview, node.PreviewRequest{Point: args[0], Caller: a.caller(cmd)}, sayPreview)
 			}
 			if !listing {
 				return callAsking(a, cmd, node.Restore, func(caller undo.Caller) node.RestoreRequest {
@@ -159,5 +188,7 @@ func (a *app) restoreCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&listing, "list", false, "list the restore points, other machines' too")
 	cmd.Flags().DurationVar(&wait, "wait", 0, "fail unless every machine has the restore within this time")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show what would change, and change nothing")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "list")
 	return cmd
 }

@@ -1,0 +1,138 @@
+package node
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"cabecao-node/internal/object"
+	"cabecao-node/internal/patch"
+	"cabecao-node/internal/problem"
+	"cabecao-node/internal/refusal"
+	"cabecao-node/internal/worktree"
+	"cabecao-node/node/engine"
+	"cabecao-node/undo"
+)
+
+// ConflictsRequest names a note or a conflict copy, by its path or its file's name, to have both versions
+// shown. Without one, every conflict is listed.
+type ConflictsRequest struct {
+	Note string `json:"note"`
+}
+
+// Conflict is a conflict copy beside its note.
+type Conflict struct {
+	engine.Conflict
+	*Sides
+}
+
+// Sides is the two versions of a conflict.
+type Sides struct {
+	Note    patch.Version  `json:"note_version"`
+	Other   patch.Version  `json:"copy_version"`
+	Diff    string         `json:"diff"`
+	Omitted patch.Omission `json:"omitted,omitempty"`
+	// Joined has every line of both, to edit into one text.
+	Joined string `json:"joined"`
+	// Seen makes a resolution fail if either version has changed.
+	Seen string `json:"seen"`
+}
+
+// ConflictList is the answer of Conflicts.
+type ConflictList struct {
+	Conflicts []Conflict `json:"conflicts"`
+}
+
+// Conflicts lists the conflict copies in the branch.
+var Conflicts = method("conflicts", always[ConflictsRequest](reads), func(n *Node, ctx context.Context, in ConflictsRequest) (ConflictList, error) {
+	out := ConflictList{[]Conflict{}}
+	var tree object.Hash
+	if err := n.read(func(e *engine.Engine) (err error) {
+		found, p := e.Conflicts(), e.Planner(undo.Person)
+		if in.Note != "" {
+			if found, err = conflictsOf(found, in.Note); err != nil {
+				return err
+			}
+			tree = p.Get(p.Head).Tree
+		}
+		for _, conflict := range found {
+			row := Conflict{Conflict: conflict}
+			if in.Note != "" {
+				row.Sides = &Sides{Seen: p.Versions(conflict.Path, conflict.Copy)}
+			}
+			out.Conflicts = append(out.Conflicts, row)
+		}
+		return nil
+	}); err != nil || in.Note == "" {
+		return out, err
+	}
+	reader := n.tree.Reader(ctx)
+	defer reader.Close()
+	for _, c := range out.Conflicts {
+		for version, name := range map[*patch.Version]string{&c.Note: c.Path, &c.Other: c.Copy} {
+			entry, err := object.Lookup(reader, tree, name)
+			if err == nil {
+				*version, err = patch.Read(reader, entry)
+			}
+			if err != nil {
+				return out, err
+			}
+		}
+		file := patch.Compare(c.Path, c.Copy, c.Note, c.Other)
+		if c.Diff, c.Omitted = file.Diff, file.Omitted; c.Omitted == "" {
+			c.Joined = patch.Join(c.Note.Text, c.Other.Text)
+		}
+	}
+	return out, nil
+})
+
+// conflictsOf keeps the conflicts that were meant: by the copy's path, else the note's, else either's name.
+func conflictsOf(all []engine.Conflict, given string) ([]engine.Conflict, error) {
+	stem := func(name string) string { return strings.TrimSuffix(worktree.Fold(name), ".md") }
+	for _, meant := range []func(engine.Conflict) bool{
+		func(c engine.Conflict) bool { return c.Copy == given },
+		func(c engine.Conflict) bool { return c.Path == given },
+		func(c engine.Conflict) bool {
+			return slices.ContainsFunc([]string{c.Path, c.Copy, path.Base(c.Path), path.Base(c.Copy)}, func(name string) bool { return stem(name) == stem(given) })
+		},
+	} {
+		if found := slices.DeleteFunc(slices.Clone(all), func(c engine.Conflict) bool { return !meant(c) }); len(found) > 0 {
+			return found, nil
+		}
+	}
+	return nil, refusal.New(refusal.NotFound, "%.200q has no conflict copy", given).Try("`cabecao-node conflicts` lists them.")
+}
+
+// ResolveRequest settles the conflict that Note names, as in ConflictsRequest.
+type ResolveRequest struct {
+	Note string `json:"note"`
+	undo.Resolution
+	Caller undo.Caller `json:"caller"`
+}
+
+// Resolved is the answer of Resolve.
+type Resolved struct {
+	Outcome
+	engine.Conflict
+}
+
+// Resolve settles a conflict, as one operation.
+var Resolve = method("resolve", always[ResolveRequest](writes), func(n *Node, ctx context.Context, in ResolveRequest) (out Resolved, err error) {
+	out.Outcome, err = n.make(ctx, in.Caller, 0, func(p undo.Planner) (undo.Plan, error) {
+		found, err := conflictsOf(n.engine.Conflicts(), in.Note)
+		if err != nil {
+			return undo.Plan{}, err
+		}
+		if len(found) > 1 {
+			copies := make([]string, len(found))
+			for i, conflict := range found {
+				copies[i] = conflict.Copy
+			}
+			return undo.Plan{}, refusal.New(refusal.InvalidArgument, "%s is ambiguous: it fits %s", in.Note, problem.Some(copies)).Try("Give the copy's path.")
+		}
+		out.Conflict = found[0]
+		return p.Resolve(out.Path, out.Copy, in.Resolution)
+	})
+	return out, err
+})

@@ -1,0 +1,118 @@
+package node
+
+import (
+	"context"
+
+	"cabecao-node/internal/object"
+	"cabecao-node/internal/patch"
+	"cabecao-node/internal/problem"
+	"cabecao-node/internal/refusal"
+	"cabecao-node/node/engine"
+	"cabecao-node/oplog"
+	"cabecao-node/undo"
+)
+
+// PreviewRequest names an undo or, with Point, a restore.
+type PreviewRequest struct {
+	undo.Choice
+	Point  string      `json:"point"`
+	Caller undo.Caller `json:"caller"`
+}
+
+// Previewed is what an undo or a restore would do. With Token, it goes ahead only if it still does that.
+type Previewed struct {
+	// Kind is undo, redo or restore.
+	Kind     string       `json:"kind"`
+	Title    string       `json:"title"`
+	Undone   []Undone     `json:"undone"`
+	Files    []patch.File `json:"files"`
+	Warnings []string     `json:"warnings"`
+	Token    string       `json:"confirm_token"`
+}
+
+// Preview plans an undo or a restore, and changes nothing.
+var Preview = method("preview", always[PreviewRequest](reads), func(n *Node, _ context.Context, in PreviewRequest) (Previewed, error) {
+	out := Previewed{Undone: []Undone{}, Warnings: []string{}}
+	var set patch.Set
+	err := n.read(func(e *engine.Engine) error {
+		p := e.Planner(in.Caller)
+		plan, err := in.plan(p, e.Tags)
+		if err != nil {
+			return err
+		}
+		out.Kind, out.Title = previewKind(p, plan), plan.Title
+		for _, target := range plan.Targets {
+			changes := target.Changes
+			if target.Op == "" {
+				changes = []string{"edit: " + target.Subject}
+			}
+			out.Undone = append(out.Undone, Undone{target.ID(), target.Hash, append([]string{}, changes...)})
+		}
+		// What the plan merged is a draft, which lasts only as long as this turn of the loop.
+		changes := p.Notes(plan)
+		if set, err = patch.Load(n.tree, changes); err != nil {
+			return err
+		}
+		out.Warnings = append(out.Warnings, n.cautions(p, changes, in.Point != "")...)
+		_, err = e.Approve(undo.Caller{Client: in.Caller.Client}, p.Question(plan))
+		if refusal.Is(err, refusal.NeedsConfirming) {
+			out.Token, err = refusal.From(err).Question.Token, nil
+		}
+		return err
+	})
+	out.Files = set.Files()
+	return out, err
+})
+
+func (in PreviewRequest) plan(p undo.Planner, tags func() []undo.Point) (undo.Plan, error) {
+	if p.Head.IsZero() {
+		return undo.Plan{}, refusal.New(refusal.NothingToUndo, "the brain has no commit yet")
+	} else if in.Point == "" {
+		return p.Undo(in.Choice)
+	}
+	point, err := p.Point(in.Point, tags())
+	if err != nil {
+		return undo.Plan{}, err
+	}
+	return p.Restore(point), nil
+}
+
+func previewKind(p undo.Planner, plan undo.Plan) string {
+	if plan.Message.Restores != "" {
+		return "restore"
+	}
+	state := p.At(p.Head)
+	for _, target := range plan.Targets {
+		if !target.IsUndo() || state.IsRedo(target) {
+			return "undo"
+		}
+	}
+	return "redo"
+}
+
+// cautions says what could make the real thing differ from its preview. It runs on the loop.
+func (n *Node) cautions(p undo.Planner, changes []object.Change, restoring bool) (warnings []string) {
+	const mostChecked = 200
+	tree, paths := p.Get(p.Head).Tree, object.Paths(changes[:min(len(changes), mostChecked)])
+	if !n.tree.Unchanged(tree, paths) {
+		// Line endings or a filter can also make a file differ, so git has the last word.
+		edits, _ := n.tree.Edits(tree)
+		changing := map[string]bool{}
+		for _, change := range changes {
+			changing[change.Path] = true
+		}
+		var dirty []string
+		for _, edit := range edits {
+			if changing[edit.Path] {
+				dirty = append(dirty, oplog.OneLine(edit.Path))
+			}
+		}
+		if len(dirty) > 0 {
+			warnings = append(warnings, "There are uncommitted edits in "+problem.Some(dirty)+", which this does not show. `cabecao-node sync` commits them.")
+		}
+	}
+	if offline := n.offline(); restoring && n.live && len(offline) > 0 {
+		warnings = append(warnings, "Offline, and may still bring later work: "+problem.Some(offline)+".")
+	}
+	return warnings
+}
