@@ -38,6 +38,8 @@ type Source struct {
 	Relation Relation
 	// Since is when it was first seen to have diverged, and NotBefore when it may next be tried.
 	Since, NotBefore time.Time
+	// Together means that its owner is about to make the very same merge, so neither waits for the other.
+	Together bool
 }
 
 // Relation is how a head stands to the published one.
@@ -135,7 +137,7 @@ func wanted(f Facts) []Step {
 			} else {
 				publishAt = earliest(publishAt, step.At) // an incoming change ends a hold
 			}
-			if relation == Diverged && !f.MergerSince.IsZero() {
+			if relation == Diverged && !source.Together && !f.MergerSince.IsZero() {
 				step.At = latest(step.At, earliest(latest(source.Since, f.MergerSince).Add(mergerGrace), source.Since.Add(mergerPatience)))
 			}
 			incoming = append(incoming, step)

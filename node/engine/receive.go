@@ -9,6 +9,7 @@ import (
 	"cabecao-node/internal/problem"
 	"cabecao-node/internal/repo"
 	"cabecao-node/internal/worktree"
+	"cabecao-node/oplog"
 	"cabecao-node/replication"
 	"cabecao-node/replication/roster"
 )
@@ -50,6 +51,7 @@ type source struct {
 	head, published object.Hash // what relation was worked out for
 	relation        Relation
 	since           time.Time
+	clashes         bool // merging it is known to leave a conflict copy
 	// refused is why it cannot be taken in, and retry when to see whether that still holds.
 	refused *problem.Problem
 	retry   backoff
@@ -67,7 +69,8 @@ func (e *Engine) sources() []Source {
 			refused[s.refused.Code] = *s.refused
 		}
 		if s.relation != Contained && (s.refused == nil || !s.retry.at.IsZero()) {
-			sources = append(sources, Source{From: from, Head: head, Relation: s.relation, Since: s.since, NotBefore: s.retry.at})
+			sources = append(sources, Source{From: from, Head: head, Relation: s.relation, Since: s.since, NotBefore: s.retry.at,
+				Together: !s.clashes && e.onlyOther(head)})
 		}
 	}
 	pulling := slices.ContainsFunc(e.sortedPeers(), func(p *peer) bool { return p.pulling })
@@ -123,6 +126,14 @@ func (e *Engine) relate(s *source, head object.Hash, name string) {
 	}
 }
 
+// onlyOther reports whether the head is the one thing left to merge, and is that of the only peer around.
+// A merge without a clash is a function of its parents, so the two machines then make the same commit.
+func (e *Engine) onlyOther(head object.Hash) bool {
+	peers := slices.DeleteFunc(e.sortedPeers(), func(p *peer) bool { return !p.online })
+	return len(peers) == 1 && peers[0].Head == head && e.sight.Head == e.published &&
+		(e.graph.Contains(head, e.remote.head) || e.graph.Contains(e.published, e.remote.head))
+}
+
 // completeTips are commits whose whole history is here.
 func (e *Engine) completeTips() []object.Hash {
 	tips := []object.Hash{e.sight.Head, e.published, e.remote.head}
@@ -175,6 +186,13 @@ func (e *Engine) takeIn(from roster.Key, theirs object.Hash) error {
 	s, head, remote := &e.remote.source, e.sight.Head, e.knownRemote()
 	if p := e.peers[from]; p != nil {
 		s, p.had = &p.source, theirs
+	}
+	// Who keeps a path depends on what each machine knows of the remote, so a clash is left to the merger.
+	if s.relation == Diverged && !s.clashes && !e.mergerSince().IsZero() && e.onlyOther(theirs) {
+		merged := e.history.Integrate(head, theirs, object.Hash{})
+		if s.clashes = slices.ContainsFunc(e.graph.Range(merged, head, theirs), func(c *oplog.Commit) bool { return c.Action() == "conflict" }); s.clashes {
+			return nil
+		}
 	}
 	err := e.change("take in", func(base object.Hash) (to, publish object.Hash) {
 		if e.sight.Head != head { // Cabeção got in first: its commit is to be vetted and sent
