@@ -1,4 +1,4 @@
-//go:build faults
+//go:build faults && unix
 
 package main
 
@@ -26,8 +26,9 @@ func faults() fault.Hook {
 			case words[0] == "io":
 				return syscall.EIO
 			case words[0] == "kill" && strconv.FormatInt(passed.Add(1), 10) == words[2]:
-				self, _ := os.FindProcess(os.Getpid())
-				_ = self.Kill()
+				// If this process leads a group, the git that it started dies with it.
+				_ = syscall.Kill(-os.Getpid(), syscall.SIGKILL)
+				_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 				select {}
 			}
 		}

@@ -15,9 +15,15 @@ import (
 	"cabecao-node/internal/lock"
 )
 
-// Locked runs f under worktree.lock, as Cabeção does every change.
+// Locked runs f under worktree.lock, as Cabeção does every change. F may call it again.
 func (m *Machine) Locked(f func()) {
 	m.t.Helper()
+	if m.locked {
+		f()
+		return
+	}
+	m.locked = true
+	defer func() { m.locked = false }()
 	m.holding("worktree", f)
 }
 

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/creack/pty"
 )
@@ -27,7 +28,7 @@ func (m *Machine) Run(call Call) (result Result, shown string) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*m.World.Patience)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, m.World.Binary, call.Args...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = m.Root, m.Env, ownSession()
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = m.Root, m.Env, &syscall.SysProcAttr{Setsid: true}
 	if call.Person {
 		keyboard, terminal, err := pty.Open()
 		m.World.must(err)

@@ -41,12 +41,12 @@ type Commit struct {
 	Undone bool
 }
 
-// History reads the commits that have an id as Cabeção does, newest first.
-func (r Repo) History() []Commit {
+// History reads the commits that have an id as Cabeção does, newest first. Options go to `git log`.
+func (r Repo) History(options ...string) []Commit {
 	r.t.Helper()
 	var commits []Commit
 	undone := map[string]bool{}
-	for _, record := range nulSeparated(r.Git("log", "-z", "--format=%H%n%B")) {
+	for _, record := range nulSeparated(r.Git(append([]string{"log", "-z", "--format=%H%n%B"}, options...)...)) {
 		paragraphs := strings.Split(strings.TrimSpace(record), "\n\n")
 		if len(paragraphs) < 3 {
 			continue

@@ -22,8 +22,9 @@ type Machine struct {
 	// Wrap is a program and its arguments that run the node, such as strace.
 	Wrap []string
 
-	relay *relay
-	node  *process
+	relay  *relay
+	node   *process
+	locked bool
 }
 
 type process struct {
@@ -39,7 +40,7 @@ func (w *World) home(dir, name string) []string {
 	w.write(filepath.Join(dir, ".gitconfig"), fmt.Sprintf("[user]\nname = %s\nemail = %s@example.invalid\n", name, name))
 	env := []string{"HOME=" + dir, "PATH=" + filepath.Join(dir, "bin") + ":" + os.Getenv("PATH"), "LANG=C.UTF-8", "GIT_CONFIG_NOSYSTEM=1",
 		"CABECAO_CONFIG_DIR=" + filepath.Join(dir, "config"), "CABECAO_NODE_HOME=" + filepath.Join(dir, "node"),
-		"FAULT_FILE=" + filepath.Join(dir, "faults"), "GORACE=atexit_sleep_ms=0"}
+		"FAULT_FILE=" + filepath.Join(dir, "faults"), "CABECAO_NODE_NOTIFY=false", "GORACE=atexit_sleep_ms=0"}
 	if cover := os.Getenv("TESTBED_COVERDIR"); cover != "" {
 		env = append(env, "GOCOVERDIR="+cover)
 	}
@@ -137,7 +138,7 @@ func (m *Machine) Launch(flags ...string) {
 	m.World.must(err)
 	defer log.Close()
 	p := &process{m.Command(args[0], args[1:]...), make(chan struct{})}
-	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr, p.cmd.SysProcAttr = m.Home, log, log, ownSession()
+	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr, p.cmd.SysProcAttr = m.Home, log, log, ownGroup()
 	m.World.must(p.cmd.Start())
 	m.node = p
 	go func() {

@@ -4,5 +4,5 @@ package testbed
 
 import "syscall"
 
-// ownSession puts a process in a group that can be killed whole.
-func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+// ownGroup puts a process in a group that can be killed whole.
+func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
