@@ -113,6 +113,31 @@ func (t *Tree) stat(edit Edit, folders map[string]string) Edit {
 	return edit
 }
 
+// ErrBeingWritten is a big file that is not all there yet.
+var ErrBeingWritten = errors.New("the file is still being written")
+
+const (
+	bigFile = 1 << 20
+	// longestWrite is how long after its last change a big file that is kept open counts as being written.
+	longestWrite = time.Minute
+)
+
+// readWhole reads an edit's file. A big one must be closed, and as long as when the edit was listed and judged
+// by its size: one slow write keeps the date of its start, so the file looks quiet while it grows.
+func (t *Tree) readWhole(edit Edit) ([]byte, fs.FileInfo, error) {
+	file := t.abs(edit.Path)
+	if info, err := os.Lstat(file); err == nil && info.Size() > bigFile {
+		if open, _ := inUse(file); info.Size() != edit.Size || open && time.Since(info.ModTime()).Abs() < longestWrite {
+			return nil, nil, ErrBeingWritten
+		}
+	}
+	data, info, err := t.read(file)
+	if len(data) > bigFile && int64(len(data)) != edit.Size {
+		return nil, nil, ErrBeingWritten
+	}
+	return data, info, err
+}
+
 // Capture stores the files as git would, and returns their entries; one that is gone has the zero Entry.
 // A file that cannot be read gets its Err set.
 func (t *Tree) Capture(edits []Edit) ([]object.Entry, error) {
@@ -125,7 +150,7 @@ func (t *Tree) Capture(edits []Edit) ([]object.Entry, error) {
 		if edit.Gone || edit.Err != nil {
 			continue
 		}
-		data, info, err := t.read(t.abs(edit.Path))
+		data, info, err := t.readWhole(edit)
 		if err != nil {
 			edits[i].Err = err
 			continue
@@ -137,7 +162,7 @@ func (t *Tree) Capture(edits []Edit) ([]object.Entry, error) {
 		entries[i].Mode = f.mode(info, had)
 		if entries[i].Hash, err = f.clean(edit.Path, data, entries[i].Mode == object.Symlink); err != nil {
 			edits[i].Err = fmt.Errorf("git cannot store it: %w", err)
-		} else if len(data) > 1<<20 { // many attachments at once must not all wait in memory
+		} else if len(data) > bigFile { // many attachments at once must not all wait in memory
 			if err := t.Keep(entries[i].Hash); err != nil {
 				return nil, err
 			}

@@ -101,7 +101,8 @@ func (f *filters) inspect(m Move, changes []object.Change, leave func(string) bo
 		expected := !c.From.Exists() || m.Missing
 		switch {
 		case absent(err) || errors.Is(err, errFolder) && (!c.To.Exists() || t.emptiesTo(c.Path, going, key)):
-			if !c.To.Exists() {
+			// A file that someone else removed may have been renamed, so that edit is committed first.
+			if !c.To.Exists() && (expected || leave != nil || !absent(err)) {
 				continue
 			}
 		case errors.Is(err, errFolder):

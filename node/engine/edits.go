@@ -168,6 +168,9 @@ func (e *Engine) commitGathered(g gathered) error {
 	if e.has(problem.UnreadableFile) { // a disk that recovers tells nobody
 		d.scanAt, d.all = e.World.Now().Add(5*time.Second), true
 	}
+	if len(d.held.growing) > 0 { // nor does a file that is closed
+		d.scanAt, d.all, d.waiting = e.World.Now().Add(time.Second), true, true
+	}
 	return nil
 }
 

@@ -31,6 +31,7 @@ type screening struct {
 	secrets           []secret
 	removed           []string
 	large, unreadable []string
+	growing           []string // no problem: they are looked at again
 	badConfig         error
 }
 
@@ -77,7 +78,9 @@ func (e *Engine) screen(tree object.Hash, list []worktree.Edit, allowed []proble
 			}
 		}
 		if edit.Err != nil {
-			if !errors.Is(edit.Err, fs.ErrNotExist) { // one that went while being read is seen by the next scan
+			if errors.Is(edit.Err, worktree.ErrBeingWritten) {
+				s.growing = append(s.growing, edit.Path)
+			} else if !errors.Is(edit.Err, fs.ErrNotExist) { // one that went while being read is seen by the next scan
 				s.unreadable = append(s.unreadable, edit.Path)
 			}
 			continue
