@@ -1,0 +1,99 @@
+package service
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"cabecao-node/internal/refusal"
+)
+
+const (
+	restartAfter = 5 * time.Second
+	stopPatience = 30 * time.Second
+	poll         = 100 * time.Millisecond
+)
+
+func (s Service) hostLock() *flock.Flock { return flock.New(filepath.Join(s.Dir, "service.lock")) }
+
+func (s Service) failedMark() string { return filepath.Join(s.Dir, "service.failed") }
+
+// hosted reports whether a Host is running.
+func (s Service) hosted() bool {
+	lock := s.hostLock()
+	defer lock.Close()
+	free, err := lock.TryLock()
+	return err == nil && !free
+}
+
+// Host does for a Windows task what systemd does for a unit: it runs the service recorded in the encoded
+// folder, with its environment and log, and again after each failure, until ctx ends.
+func Host(ctx context.Context, encodedDir string) error {
+	dir, err := base64.RawURLEncoding.DecodeString(encodedDir)
+	if err != nil {
+		return refusal.New(refusal.Usage, "only the task that `service install` makes runs this command")
+	}
+	s, err := Load(string(dir))
+	if err != nil {
+		return err
+	}
+	_ = remove(s.failedMark())
+	lock := s.hostLock()
+	defer lock.Close()
+	if _, err := lock.TryLockContext(ctx, poll); err != nil {
+		return err
+	}
+	log, err := os.OpenFile(s.log(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	attributes, err := withdraw()
+	if err != nil {
+		fmt.Fprintln(log, err)
+		return err
+	}
+	for ctx.Err() == nil {
+		_ = remove(s.failedMark())
+		cmd := exec.CommandContext(ctx, s.Command[0], s.Command[1:]...)
+		cmd.Env, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = append(os.Environ(), s.Env...), log, log, attributes
+		err := cmd.Run()
+		if err == nil || ctx.Err() != nil {
+			break
+		}
+		fmt.Fprintf(log, "%v; starting again in %v\n", err, restartAfter)
+		_ = write(s.failedMark(), nil)
+		sleep(ctx, restartAfter)
+	}
+	return nil
+}
+
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+// until waits for something to stop.
+func until(ctx context.Context, stopped func() bool) bool {
+	for deadline := time.Now().Add(stopPatience); !stopped(); {
+		if !sleep(ctx, poll) || time.Now().After(deadline) {
+			return false
+		}
+	}
+	return ctx.Err() == nil
+}
+
+func stillRunning(s Service, cause error) error {
+	return refusal.New(Unavailable, "%v", errors.Join(fmt.Errorf("%s did not stop", s.Name), cause)).Try("End its process, and try again.")
+}
