@@ -124,33 +124,31 @@ func (t *Tree) prepare(p *plan, f *filters, changes []object.Change) error {
 			return err
 		}
 	}
-	contents := make([][]byte, len(p.Swaps))
-	for n, s := range p.Swaps {
-		if s.to.Exists() && !byGit {
-			var err error
-			if contents[n], err = object.ReadBlob(t, s.to.Hash); err != nil {
-				return err
-			}
-		}
-	}
 	var group errgroup.Group
 	group.SetLimit(16)
+	for n := range p.Swaps {
+		s := &p.Swaps[n]
+		if s.New = s.to.Hash; !s.to.Exists() {
+			continue
+		}
+		var data []byte
+		var err error
+		if !byGit { // read here, where Keep is not yet holding the store
+			data, err = object.ReadBlob(t, s.to.Hash)
+		}
+		group.Go(func() error {
+			switch err := errors.Join(err, t.Faults.At(fault.StageFile)); {
+			case err != nil:
+				return err
+			case byGit:
+				s.New, err = t.adopt(filepath.Join(smudged, filepath.FromSlash(s.Path)), p.slot(n))
+				return err
+			}
+			return create(p.slot(n), s.to.Mode, data)
+		})
+	}
 	group.Go(func() error { return t.Keep(p.Move.To, p.Move.Files) })
 	group.Go(func() error { return durable.SyncDir(filepath.Dir(p.dir)) })
-	for n := range p.Swaps {
-		if s := &p.Swaps[n]; s.to.Exists() {
-			group.Go(func() (err error) {
-				if err := t.Faults.At(fault.StageFile); err != nil {
-					return err
-				}
-				if s.New = s.to.Hash; byGit {
-					s.New, err = t.adopt(filepath.Join(smudged, filepath.FromSlash(s.Path)), p.slot(n))
-					return err
-				}
-				return create(p.slot(n), s.to.Mode, contents[n])
-			})
-		}
-	}
 	if err := errors.Join(group.Wait(), t.Faults.At(fault.WritePlan)); err != nil {
 		return err
 	}
