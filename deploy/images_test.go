@@ -74,8 +74,8 @@ var goImage = sync.OnceValues(func() (string, error) {
 	for _, name := range []string{"bin", "pkg", "src", "go.env", "VERSION"} {
 		files = append(files, filepath.Join(root, name))
 	}
-	err = filepath.WalkDir(filepath.Join(modules, "cache", "download"), func(file string, _ fs.DirEntry, err error) error {
-		if slices.Contains([]string{".mod", ".info", ".ziphash"}, filepath.Ext(file)) {
+	err = filepath.WalkDir(filepath.Join(modules, "cache", "download"), func(file string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && slices.Contains([]string{".mod", ".info", ".ziphash"}, filepath.Ext(file)) {
 			files = append(files, file)
 		}
 		return err

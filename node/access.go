@@ -75,7 +75,7 @@ func CheckRemote(ctx context.Context, b Brain) (*problem.Problem, error) {
 		"`cabecao-node service install` again; --env NAME gives the service one of this terminal's variables."
 	if len(lacking) > 0 {
 		there.Problem.Fix = "It works from this terminal, and the node lacks " + strings.Join(lacking, ", ") +
-			". Run `cabecao-node service install --env " + strings.Join(lacking, ",") + "`, with the flags that you gave before."
+			". Run `cabecao-node service install --env " + strings.Join(lacking, " --env ") + "`, with the flags that you gave before."
 	}
 	if slices.Contains(lacking, "SSH_AUTH_SOCK") {
 		there.Problem.Fix += " If the agent's socket changes at each login, use a key that needs no agent: " +

@@ -63,7 +63,7 @@ func (a *app) installCommand() *cobra.Command {
 	ofRun := pflag.NewFlagSet("run", pflag.ContinueOnError)
 	runFlags(ofRun)
 	cmd.Flags().AddFlagSet(ofRun)
-	cmd.Flags().StringSliceVar(&in.Env, "env", nil, "give the service these `variables`, each as NAME or NAME=value")
+	cmd.Flags().StringArrayVar(&in.Env, "env", nil, "give the service this `variable`, as NAME or NAME=value; may be repeated")
 	cmd.Flags().DurationVar(&in.Wait, "wait", time.Minute, "how long the node has to start")
 	return a.onService(cmd, func(cmd *cobra.Command, s node.Service) error {
 		in.Flags, in.Caller = given(ofRun), a.caller(cmd)
