@@ -29,7 +29,7 @@ type pace struct {
 }
 
 func paceOf(second time.Duration) pace {
-	return pace{calm: 8 * second, lease: 5 * second / 2, silence: 4 * second, tick: second,
+	return pace{calm: 11 * second, lease: 3 * second, silence: 4 * second, tick: second,
 		answer: second * 9 / 10, call: 3 * second, retry: 60 * second}
 }
 

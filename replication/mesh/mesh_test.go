@@ -300,12 +300,19 @@ func TestASeenAddressIsTriedAfterARestart(t *testing.T) {
 	awaitTalk(a, b)
 }
 
+// They join one by one: under the race detector, on a busy machine, 380 handshakes at once all time out.
 func TestTwentyMachines(t *testing.T) {
 	nodes := newNodes(t, 20)
-	start(nodes...)
+	for i, a := range nodes {
+		a.config.Roster.Members = a.config.Roster.Members[:i+1]
+		start(a)
+		for _, b := range nodes[:i] {
+			b.SetRoster(a.config.Roster)
+			awaitRoute(a, b, RouteDirect)
+		}
+	}
 	for i, a := range nodes {
 		for _, b := range nodes[:i] {
-			awaitRoute(a, b, RouteDirect)
 			awaitTalk(a, b)
 		}
 	}

@@ -10,7 +10,8 @@ import (
 
 const (
 	tick        = time.Second
-	askAfter    = 2500 * time.Millisecond // of silence on a path
+	askAfter    = 3500 * time.Millisecond // of silence on a path
+	askAgain    = 1500 * time.Millisecond
 	giveUpAfter = 8 * time.Second
 	doubtFor    = 2 * time.Second // for an answer, when there is reason to think that none will come
 )
@@ -112,9 +113,9 @@ func (m *Mesh) settle(p *peer) bool {
 	case p.active == nil:
 		p.failRequests(ErrOffline)
 		m.peerLeft.raise()
-	case was == nil:
+	case was == nil || p.active.route == direct:
 		m.ask(p, p.active)
-	default:
+	default: // nothing has kept this detour alive, and no connection closes when it fails
 		m.doubt(p, p.active)
 	}
 	if (was == nil) != (p.active == nil) {
@@ -196,9 +197,14 @@ func (m *Mesh) checkPaths() {
 	now := time.Now()
 	for _, p := range m.peers {
 		m.prune(p, func(way *path) bool { return now.After(way.expires) })
+		// One end waits longer, so that one exchange serves both.
+		patience := askAfter
+		if p.key < m.config.Identity.Key() {
+			patience += tick
+		}
 		for _, way := range p.paths {
 			wanted := way.route == direct || p.active == nil || way == p.active || way.route < p.active.route
-			if wanted && now.Sub(way.heard) > askAfter && now.Sub(way.asked) > askAfter-tick {
+			if wanted && now.Sub(way.heard) > patience && now.Sub(way.asked) > askAgain {
 				m.ask(p, way)
 			}
 		}
