@@ -45,7 +45,7 @@ var Sync = method("sync", always[None](exchanges), func(n *Node, ctx context.Con
 		s := e.Status()
 		out = Synced{Status: "ok", Problems: s.Problems, Paused: s.Paused, Reached: []string{}}
 		for _, peer := range s.Peers {
-			if peer.Online {
+			if peer.Online && peer.Behind == 0 {
 				out.Reached = append(out.Reached, peer.Machine)
 			}
 		}

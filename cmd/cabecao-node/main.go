@@ -45,7 +45,7 @@ func run(ctx context.Context, args []string) int {
 	if a.command == "" { // it never began, so the words were wrong
 		a.command = name(cmd)
 		a.json = a.json || strings.Contains(" "+strings.Join(args, " ")+" ", " --json ")
-		err = refusal.New(refusal.Usage, "%v", err).Try("See: %s --help", cmd.CommandPath())
+		err = refusal.New(refusal.Usage, "%v", err).Try("Usage: %s\nSee: %s --help", cmd.UseLine(), cmd.CommandPath())
 	}
 	return a.fail(refusal.From(err))
 }

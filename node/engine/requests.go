@@ -185,6 +185,9 @@ func (e *Engine) recordable(tree object.Hash, list []worktree.Edit) ([]object.Ch
 	if held := screening.problems(); len(held) > 0 {
 		return nil, refusal.New(refusal.Code(held[0].Code), "%s", held[0].Message).Try("Nothing was changed. %s", held[0].Fix)
 	}
+	if len(screening.growing) > 0 {
+		return nil, refusal.New(refusal.Busy, "%s is still being written", problem.Some(screening.growing)).Try("Nothing was changed. Try again when it is closed.")
+	}
 	var changes []object.Change
 	for _, c := range screening.cleared {
 		if c.Staged.Exists() && c.Staged.Hash != c.entry.Hash {
