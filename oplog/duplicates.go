@@ -69,7 +69,7 @@ func (d *duplicates) wanted(id ID) bool {
 		return wanted
 	}
 	d.asked[id] = true
-	d.asked[id] = len(d.rivals(id)) == 0 && !d.doubleTakenBack(d.Undo(id))
+	d.asked[id] = len(d.rivals(id)) == 0 && !d.doubleTakenBack(d.Undo(id)) && !d.passedOver(d.Undo(id))
 	return d.asked[id]
 }
 
@@ -83,11 +83,24 @@ func (d *duplicates) doubleTakenBack(undo *Commit) bool {
 			continue
 		}
 		// A redo takes back only the undos that it knew of; an undo takes back the redos too that it did not.
-		if slices.ContainsFunc(d.rivals(double.Op), func(back *Commit) bool { return d.knew(back.Op, undo.Op) || d.IsRedo(undo) }) {
+		if slices.ContainsFunc(d.rivals(double.Op), func(back *Commit) bool { return d.saw(back.Op, undo.Op) || d.IsRedo(undo) }) {
 			return true
 		}
 	}
 	return false
+}
+
+// passedOver reports whether, while the undo was cancelled, someone brought back all that it names. They
+// took it back with the undo that stood in for it, by whatever chain of redos.
+func (d *duplicates) passedOver(undo *Commit) bool {
+	return undo != nil && slices.ContainsFunc(d.above(undo.Reverts...), func(back *Commit) bool {
+		if back == undo || d.Undo(back.Op) != back || !d.knew(back.Op, undo.Op) {
+			return false
+		}
+		before, after := d.graph.At(back.Parents...), d.graph.At(back.Hash)
+		return before.Undone(undo.Op) && d.wanted(back.Op) &&
+			!slices.ContainsFunc(undo.Reverts, func(id ID) bool { return !before.Undone(id) || after.Undone(id) })
+	})
 }
 
 // covers reports whether other is another undo that can stand in for this one. A restore also takes back
@@ -107,9 +120,21 @@ func (d *duplicates) covered(undo *Commit) bool {
 }
 
 // knew reports whether the undo was first made on top of the other. Later twins of it prove nothing.
-func (d *duplicates) knew(undo, other ID) bool {
-	theirs := d.within(d.graph.undos[other])
-	return !slices.ContainsFunc(d.within(d.graph.undos[undo]), func(c *Commit) bool {
-		return !slices.ContainsFunc(theirs, func(o *Commit) bool { return d.graph.Contains(c.Hash, o.Hash) })
+func (s *State) knew(undo, other ID) bool {
+	theirs := s.within(s.graph.undos[other])
+	return !slices.ContainsFunc(s.within(s.graph.undos[undo]), func(c *Commit) bool {
+		return !slices.ContainsFunc(theirs, func(o *Commit) bool { return s.graph.Contains(c.Hash, o.Hash) })
 	})
 }
+
+// saw is knew for an undo that may overrule the other. One that is known only as a replay may have been put
+// on top of an undo that it never saw, so it overrules nothing that still stood under it.
+func (s *State) saw(undo, other ID) bool {
+	return s.knew(undo, other) && slices.ContainsFunc(s.within(s.graph.undos[undo]), func(c *Commit) bool {
+		return c.IsUndo() && (!c.Replayed() || s.graph.At(c.Parents...).Undone(other))
+	})
+}
+
+// Replayed reports whether the commit is certainly not the first made of its change: a replay keeps the
+// author's date and takes a new committer's date.
+func (c *Commit) Replayed() bool { return !c.Committer.When.Equal(c.Author.When) }

@@ -98,6 +98,9 @@ func (g *Graph) Touched(commits ...*Commit) []ID {
 	return writes
 }
 
+// Namers lists the commits that name the id in Reverts, oldest first.
+func (s *State) Namers(id ID) []*Commit { return s.within(s.graph.namers[id]) }
+
 // above lists the commits that name any of the ids, those that name theirs, and so on, oldest first.
 func (s *State) above(ids ...ID) []*Commit {
 	var commits []*Commit

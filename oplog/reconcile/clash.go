@@ -47,22 +47,31 @@ func (m *merging) settleClash(c merge.Clash) merge.File {
 	if !winner.file.Exists() {
 		return winner.file
 	}
-	// With an undo on each side, the loser's stays undone too.
-	tree := winner.tree
-	for _, undo := range loser.undos {
-		if len(m.differing(m.Touched(undo), winner.state)) == 0 {
-			continue
-		}
-		var losers []merge.File
-		tree, losers = m.force(tree, m.Before(undo), undo.Tree)
-		if slices.ContainsFunc(losers, func(f merge.File) bool { return f.Path == winner.file.Path }) {
+	// With an undo on each side, the loser's stays undone too. Where it writes over the winner's lines, it
+	// may bring back what the winner undid.
+	tree, overwritten := m.redoUndos(winner.tree, loser, winner, winner.file.Path)
+	if overwritten {
+		tree, _ = m.redoUndos(tree, winner, loser, winner.file.Path)
+	}
+	if entry := m.Entry(tree, winner.file.Path); entry.Exists() && entry != winner.file.Entry {
+		if overwritten {
 			m.keepCopy(winner.side, winner.file)
 		}
-	}
-	if entry := m.Entry(tree, winner.file.Path); entry.Exists() {
 		winner.file.Entry = entry
 	}
 	return winner.file
+}
+
+// redoUndos makes in tree the claim's undos that the other side lacks, and reports whether the path lost lines.
+func (m *merging) redoUndos(tree object.Hash, c, other claim, path string) (_ object.Hash, overwritten bool) {
+	for _, undo := range c.undos {
+		if len(m.differing(m.Touched(undo), other.state)) > 0 {
+			var losers []merge.File
+			tree, losers = m.force(tree, m.Before(undo), undo.Tree)
+			overwritten = overwritten || slices.ContainsFunc(losers, func(f merge.File) bool { return f.Path == path })
+		}
+	}
+	return tree, overwritten
 }
 
 func (m *merging) claim(s *side, file, base merge.File) claim {
@@ -75,7 +84,7 @@ func (m *merging) claim(s *side, file, base merge.File) claim {
 		if commit.Restores != "" {
 			undo = commit
 		}
-		if by := m.truth.UndoneBy(commit.Op); undo == nil || by != nil && by.IsUndo() {
+		if by := m.truth.UndoneBy(commit.Op); undo == nil || by != nil && by.IsUndo() || m.private(s, undo) {
 			continue
 		}
 		c.undos = append(c.undos, commit)
@@ -89,6 +98,20 @@ func (m *merging) claim(s *side, file, base merge.File) claim {
 		}
 	}
 	return c
+}
+
+// private reports whether the undo bears only on writes that the other side never had. It is then an edit
+// like any other: there is nothing on the other side for it to keep out.
+func (m *merging) private(s *side, undo *oplog.Commit) bool {
+	other := m.sides[0]
+	if other == s {
+		other = m.sides[1]
+	}
+	return undo.Restores == "" && !slices.ContainsFunc(m.Touched(undo), func(id oplog.ID) bool {
+		is := func(c *oplog.Commit) bool { return c.ID() == id }
+		own := slices.IndexFunc(s.commits, is)
+		return own < 0 || s.commits[own].Closes() || slices.ContainsFunc(other.commits, is)
+	})
 }
 
 // writer is the side's last commit that changed the path.

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"slices"
 
 	"cabecao-node/internal/merge"
@@ -54,7 +55,7 @@ func (r *Reconciler) merge(a, b, remote object.Hash, made map[[2]object.Hash]obj
 	m := &merging{Reconciler: r, sides: [2]*side{r.side(a, b), r.side(b, a)}, remote: remote}
 	fresh := slices.Concat(m.sides[0].commits, m.sides[1].commits)
 	cancelled := r.At(a, b).Cancellations(r.Touched(fresh...))
-	m.truth = r.After(cancelled, a, b)
+	m.truth = r.After(slices.Concat(cancelled, r.After(cancelled, a, b).Overruled(r.Touched(fresh...))), a, b)
 
 	result := r.trees(m.align(base), m.sides[0].tree, m.sides[1].tree)
 	for _, clash := range result.Clashes {
@@ -68,6 +69,9 @@ func (r *Reconciler) merge(a, b, remote object.Hash, made map[[2]object.Hash]obj
 		}
 		m.keepCopy(owner, file)
 	}
+	if len(result.Clashes) > 0 || slices.ContainsFunc(fresh, func(c *oplog.Commit) bool { return c.Action() == "conflict" }) {
+		tree = m.keepOut(tree)
+	}
 	tree, lines := r.addCopies(tree, m.copies)
 
 	message := oplog.Message{Changes: []string{"sync: mudanças de outra máquina" + byNode}, Reverts: cancelled}
@@ -80,7 +84,8 @@ func (r *Reconciler) merge(a, b, remote object.Hash, made map[[2]object.Hash]obj
 		slices.Reverse(parents)
 	}
 	merged := r.Derive(parents, tree, message)
-	tip := r.confirm(merged.Hash, merged.Tree, r.At(merged.Hash).Disagreements(append(fresh, merged)), nil)
+	fresh = append(fresh, merged)
+	tip := r.repeat(r.confirm(merged.Hash, merged.Tree, r.At(merged.Hash).Disagreements(fresh), nil), fresh)
 	made[[2]object.Hash{a, b}] = tip
 	return tip
 }
@@ -116,6 +121,22 @@ func (m *merging) align(base object.Hash) object.Hash {
 			s.tree, losers = m.force(s.tree, step.from, step.to)
 			for _, file := range losers {
 				m.keepCopy(s, file)
+			}
+		}
+	}
+	return tree
+}
+
+// keepOut takes out the writes that one side undid and the other still brings in. A plain merge does that by
+// itself, but not if the undo found nothing to change because a clash had put the write in a conflict copy.
+func (m *merging) keepOut(tree object.Hash) object.Hash {
+	for i, s := range m.sides {
+		stands := m.differing(m.Touched(s.commits...), m.sides[1-i].state)
+		maps.DeleteFunc(stands, func(_ oplog.ID, stands bool) bool { return stands })
+		for _, step := range m.steps(s.tip.Hash, stands) {
+			// If the undoing side has the same lines, someone wrote them again.
+			if m.canApply(tree, step.from, step.to) && !m.canApply(s.tree, step.from, step.to) {
+				tree, _ = m.Apply(tree, step.from, step.to)
 			}
 		}
 	}

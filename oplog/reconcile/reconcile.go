@@ -37,7 +37,7 @@ func (r *Reconciler) Integrate(ours, theirs, remote object.Hash) object.Hash {
 
 func (r *Reconciler) content(path string, base, ours, theirs []byte) ([]byte, bool, error) {
 	if path == config.Journal {
-		return textmerge.Union(base, ours, theirs), true, nil
+		return joinJournals(base, ours, theirs), true, nil
 	}
 	if r.Driver != nil {
 		if driver, err := r.Driver(path); err != nil {

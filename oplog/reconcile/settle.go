@@ -17,6 +17,8 @@ func (r *Reconciler) Settle(tip, since object.Hash) object.Hash {
 	for _, commit := range fresh {
 		if len(commit.Parents) == 2 && len(commit.Changes) > 0 && !strings.HasSuffix(commit.Changes[0], byNode) {
 			tip = r.restoreOverruled(tip, commit)
+			// What it joined may be old here, and still meet a twin or an undo for the first time.
+			fresh = slices.Concat(fresh, r.Range(commit.Parents[0], commit.Parents[1]), r.Range(commit.Parents[1], commit.Parents[0]))
 		}
 	}
 	state := r.At(tip)
@@ -25,11 +27,11 @@ func (r *Reconciler) Settle(tip, since object.Hash) object.Hash {
 			oplog.Message{Changes: []string{"sync: o mesmo desfazer feito duas vezes"}, Reverts: cancelled})
 		tip, fresh, state = commit.Hash, append(fresh, commit), r.At(commit.Hash)
 	}
-	disagreements, stands := state.Disagreements(fresh), map[oplog.ID]bool{}
+	disagreements, stands := append(state.Disagreements(fresh), r.orphaned(tip, fresh)...), map[oplog.ID]bool{}
 	for _, d := range disagreements {
 		stands[d.Write] = d.Stands
 	}
-	return r.repair(r.Get(tip), stands, disagreements)
+	return r.repeat(r.repair(r.Get(tip), stands, disagreements), fresh)
 }
 
 // repair puts the writes into tip's files or takes them out, and confirms the undos that call for it.
@@ -54,12 +56,25 @@ const reapplied = "sync: desfazer aplicado de novo"
 func (r *Reconciler) confirm(tip, tree object.Hash, disagreements []oplog.Disagreement, lines []string) object.Hash {
 	said := map[oplog.ID]bool{}
 	for _, d := range disagreements {
-		if !said[d.Undo.Op] {
-			said[d.Undo.Op] = true
-			tip = r.Derive([]object.Hash{tip}, tree,
-				oplog.Message{Changes: append([]string{reapplied}, lines...), Op: d.Undo.Op, Reverts: d.Undo.Reverts}).Hash
-			lines = nil
+		if said[d.Undo.Op] {
+			continue
 		}
+		names := slices.Clone(d.Undo.Reverts)
+		for _, other := range disagreements {
+			if other.Unnamed && other.Undo == d.Undo {
+				names = append(names, other.Write)
+			}
+		}
+		tip = r.Derive([]object.Hash{tip}, tree, oplog.Message{Changes: append([]string{reapplied}, lines...), Op: d.Undo.Op, Reverts: names}).Hash
+		said[d.Undo.Op], lines = true, nil
+	}
+	return tip
+}
+
+// repeat says again, changing no file, whatever Cabeção would otherwise read too late.
+func (r *Reconciler) repeat(tip object.Hash, fresh []*oplog.Commit) object.Hash {
+	for _, commit := range r.At(tip).Unheard(fresh) {
+		tip = r.Derive([]object.Hash{tip}, r.Get(tip).Tree, oplog.Message{Changes: []string{reapplied}, Op: commit.Op, Reverts: commit.Reverts}).Hash
 	}
 	return tip
 }

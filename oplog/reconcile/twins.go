@@ -87,9 +87,8 @@ func (r *Reconciler) original(a, b *oplog.Commit, apart map[object.Hash]bool) *o
 		}
 		return a
 	}
-	// An amend keeps the author's date and takes a new committer's date.
-	if first := a.Committer.When.Equal(a.Author.When); first != b.Committer.When.Equal(b.Author.When) {
-		if first {
+	if a.Replayed() != b.Replayed() {
+		if b.Replayed() {
 			return a
 		}
 		return b
@@ -151,7 +150,9 @@ func (r *Reconciler) Rejoin(head, published object.Hash) object.Hash {
 		Changes: []string{"sync: commits reescritos" + byNode},
 		Reverts: r.At(head, published).Cancellations(r.Touched(fresh...))})
 	// The files are the head's, so only what stands differently now than it did there needs a change.
-	truth, stands := r.At(joined.Hash), map[oplog.ID]bool{}
+	fresh = append(fresh, joined)
+	listed, stands := r.At(joined.Hash), map[oplog.ID]bool{}
+	truth := r.After(listed.Overruled(r.Touched(fresh...)), joined.Hash)
 	for _, write := range r.Touched(fresh...) {
 		if truth.Undone(write) && !own.Undone(write) && r.Find(head, write) != nil {
 			stands[write] = false
@@ -159,5 +160,5 @@ func (r *Reconciler) Rejoin(head, published object.Hash) object.Hash {
 			stands[write] = true
 		}
 	}
-	return r.repair(joined, stands, truth.Disagreements(append(fresh, joined)))
+	return r.repeat(r.repair(joined, stands, listed.Disagreements(fresh)), fresh)
 }

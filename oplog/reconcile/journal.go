@@ -1,0 +1,56 @@
+package reconcile
+
+import (
+	"bytes"
+
+	"cabecao-node/internal/lines"
+	"cabecao-node/internal/textmerge"
+)
+
+// joinJournals keeps the lines of both sides. Machines that merged in different orders have the same lines in
+// different places, and a line that has only moved must not count as a new one: it would outlive its undo.
+func joinJournals(base, ours, theirs []byte) []byte {
+	merged := textmerge.Union(base, ours, theirs)
+	changed := disturbed(base, ours)
+	if other := disturbed(base, theirs); len(other) < len(changed) {
+		changed = other
+	}
+	if len(changed) == 0 {
+		return merged
+	}
+	counts := map[string]*[3]int{}
+	for line := range bytes.Lines(changed) {
+		if text := bytes.TrimSpace(line); len(text) > 0 {
+			counts[string(text)] = new([3]int)
+		}
+	}
+	for i, version := range [][]byte{base, ours, theirs} {
+		for line := range bytes.Lines(version) {
+			if count := counts[string(bytes.TrimSpace(line))]; count != nil {
+				count[i]++
+			}
+		}
+	}
+	allowed := make(map[string]int, len(counts))
+	for text, n := range counts {
+		allowed[text] = max(n[1]+n[2]-n[0], min(n[1], n[2]))
+	}
+	kept := make([]byte, 0, len(merged))
+	for line := range bytes.Lines(merged) {
+		text := bytes.TrimSpace(line)
+		left, counted := allowed[string(text)]
+		if !counted || left > 0 {
+			kept = append(kept, line...)
+		}
+		if counted {
+			allowed[string(text)]--
+		}
+	}
+	return kept
+}
+
+// disturbed is the stretch of base outside which side has all its lines in place.
+func disturbed(base, side []byte) []byte {
+	head := lines.CommonPrefix(base, side)
+	return base[head : len(base)-lines.CommonSuffix(base[head:], side[head:])]
+}
