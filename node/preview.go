@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"os"
 
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/patch"
@@ -33,6 +34,10 @@ type Previewed struct {
 // Preview plans an undo or a restore, and changes nothing.
 var Preview = method("preview", always[PreviewRequest](reads), func(n *Node, _ context.Context, in PreviewRequest) (Previewed, error) {
 	out := Previewed{Undone: []Undone{}, Warnings: []string{}}
+	// The token's key is kept there, and no node may have run yet.
+	if err := os.MkdirAll(n.State, 0o700); err != nil {
+		return out, refusal.New(refusal.BadState, "the state folder cannot be made: %v", err).Try("Set CABECAO_NODE_HOME to a folder that you can write to.")
+	}
 	var set patch.Set
 	err := n.read(func(e *engine.Engine) error {
 		p := e.Planner(in.Caller)

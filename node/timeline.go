@@ -13,10 +13,8 @@ import (
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/patch"
 	"cabecao-node/internal/refusal"
-	"cabecao-node/internal/repo"
 	"cabecao-node/node/engine"
 	"cabecao-node/oplog"
-	"cabecao-node/oplog/reconcile"
 	"cabecao-node/undo"
 )
 
@@ -71,13 +69,11 @@ var Timeline = method("timeline", always[TimelineRequest](reads), func(n *Node, 
 	}); err != nil || head.IsZero() {
 		return out, err
 	}
-	scroll, err := n.tree.Scroll(ctx, head)
+	p, done, err := n.scroll(ctx, head)
 	if err != nil {
 		return out, err
 	}
-	defer scroll.Close()
-	p := newPast(n.tree.Repo, scroll, head)
-	p.Known = scroll.Generation
+	defer done()
 
 	var names map[object.Hash][]string
 	if in.Note != "" {
@@ -94,6 +90,7 @@ var Timeline = method("timeline", always[TimelineRequest](reads), func(n *Node, 
 		}
 		out.Entries = append(out.Entries, entry)
 	}
+	slices.SortStableFunc(places, func(a, b engine.Place) int { return cmp.Compare(a.Machine, b.Machine) })
 	for _, place := range places {
 		has := p.has(ctx, place.Head)
 		for i, row := range rows {
@@ -130,17 +127,6 @@ var Diff = method("diff", always[DiffRequest](reads), func(n *Node, ctx context.
 	}
 	return Diffs{p.files(commit, in.Paths)}, p.Err()
 })
-
-// past reads the history under one head with a graph of its own, off the loop. Failures go to its Err.
-type past struct {
-	undo.Planner
-	repo  *repo.Repo
-	store patch.Store
-}
-
-func newPast(r *repo.Repo, store patch.Store, head object.Hash) past {
-	return past{undo.Planner{Reconciler: &reconcile.Reconciler{Writer: &oplog.Writer{Graph: oplog.NewGraph(store)}}, Head: head}, r, store}
-}
 
 // rows finds the page that was asked for, and one row more if there is one. Only, if not nil, holds the
 // commits that may be listed.
@@ -226,38 +212,4 @@ func undoKind(state *oplog.State, c *oplog.Commit) string {
 		return "redo"
 	}
 	return "undo"
-}
-
-// files is what the commit did to the notes or, if there are any paths, to those.
-func (p past) files(commit *oplog.Commit, paths []string) []patch.File {
-	changes := p.NoteDiff(p.Before(commit), commit.Tree)
-	if len(paths) > 0 {
-		changes = slices.DeleteFunc(p.Changes(commit), func(c object.Change) bool { return !slices.Contains(paths, c.Path) })
-	}
-	set, err := patch.Load(p.store, changes)
-	p.Fail(err)
-	return set.Files()
-}
-
-// revList is the commits that `git rev-list` gives, in its order.
-func (p past) revList(ctx context.Context, args ...string) (hashes []object.Hash) {
-	out, err := p.repo.Git.Run(ctx, append([]string{"rev-list"}, args...)...)
-	p.Fail(err)
-	for line := range strings.FieldsSeq(out) {
-		h, err := object.ParseHash(line)
-		p.Fail(err)
-		hashes = append(hashes, h)
-	}
-	return hashes
-}
-
-// has returns a function that says whether a commit under the head is also under there.
-func (p past) has(ctx context.Context, there object.Hash) func(object.Hash) bool {
-	lacking := map[object.Hash]bool{}
-	if !there.IsZero() && there != p.Head {
-		for _, h := range p.revList(ctx, "--ignore-missing", p.Head.String(), "^"+there.String(), "--") {
-			lacking[h] = true
-		}
-	}
-	return func(h object.Hash) bool { return !there.IsZero() && !lacking[h] }
 }

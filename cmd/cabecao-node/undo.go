@@ -1,11 +1,14 @@
 package main
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"cabecao-node/internal/config"
 	"cabecao-node/internal/problem"
 	"cabecao-node/internal/refusal"
 	"cabecao-node/node"
@@ -24,7 +27,12 @@ func (a *app) undoCommand() *cobra.Command {
 		Short: "Undo an operation or a session, on every machine; undoing an undo redoes",
 		Example: "  cabecao-node undo\n  cabecao-node undo --dry-run\n  cabecao-node undo --list --edits\n  cabecao-node undo --op 01M79D4Q --wait 10s\n" +
 			"  cabecao-node undo --session 01M79D4AFWB93BEMF0A5SXPNQB",
-		Args: cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("an id goes after --op or --session, as in: cabecao-node undo --op %.40q", args[0])
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch changed := cmd.Flags().Changed; {
 			case listing:
@@ -111,9 +119,27 @@ func sayUndone(out node.Outcome) {
 		say("Nothing to change: the files are that way already.")
 		return
 	}
+	// Someone who repeats `undo` to step further back must see that it went the other way.
+	if len(out.Undone) == 1 && strings.HasPrefix(strings.Join(out.Undone[0].Changes, ""), "revert") {
+		say("Took back an earlier undo:")
+		sayTargets(out.Undone)
+		sayOutcome(out, "To undo it again")
+		say("To go further back, pick from: cabecao-node undo --list")
+		return
+	}
 	say("Undid %s:", problem.Count(len(out.Undone), "operation"))
 	sayTargets(out.Undone)
 	sayOutcome(out, "To redo")
+}
+
+func sayRestored(out node.Outcome) {
+	if out.Op == nil {
+		sayUndone(out)
+		return
+	}
+	say("Restored, taking back %s:", problem.Count(len(out.Undone), "operation"))
+	sayTargets(out.Undone)
+	sayOutcome(out, "To undo the restore")
 }
 
 func sayTargets(targets []node.Undone) {
@@ -140,8 +166,13 @@ func sayPreview(preview node.Previewed) {
 
 // sayOutcome says which files changed, which machines have them, and how to take that back.
 func sayOutcome(out node.Outcome, back string) {
-	say("Changed %s:", problem.Count(len(out.ChangedPaths), "file"))
-	sayLines("  ", out.ChangedPaths)
+	// The catalog and the journal change with everything, and questions and previews leave them out too.
+	notes := slices.DeleteFunc(slices.Clone(out.ChangedPaths), func(name string) bool { return name == config.Journal || name == config.Default().IndexMd })
+	if len(notes) == 0 {
+		notes = out.ChangedPaths
+	}
+	say("Changed %s:", problem.Count(len(notes), "file"))
+	sayLines("  ", notes)
 	for _, machine := range out.Delivery {
 		switch {
 		case machine.Applied:
@@ -174,7 +205,7 @@ func (a *app) restoreCommand() *cobra.Command {
 			if !listing {
 				return callAsking(a, cmd, node.Restore, func(caller undo.Caller) node.RestoreRequest {
 					return node.RestoreRequest{Point: args[0], Caller: caller, Wait: max(wait, 0)}
-				}, sayUndone)
+				}, sayRestored)
 			}
 			return call(a, cmd, node.RestorePoints, node.None{}, func(out node.Points) {
 				if len(out.Points) == 0 {

@@ -124,7 +124,9 @@ func TestConflictsAndProblemsAreSettledOnThePage(t *testing.T) {
 	}
 
 	for _, answer := range []string{"reject", "accept"} {
-		laptop.Remove("wiki/d000")
+		if err := os.Rename(laptop.Path("wiki/d000"), filepath.Join(laptop.Home, answer)); err != nil {
+			t.Fatal(err)
+		}
 		page.await(".problem", "files were removed at once")
 		page.await("#state", "Stuck")
 		page.click(".problem ." + answer)
@@ -178,7 +180,9 @@ func TestTheTimelineIsPagedSearchedAndFiltered(t *testing.T) {
 	page.awaitCount(".row", 72)
 	page.awaitCount("#more", 0)
 
-	page.press("/CORACAO")
+	page.press("/")
+	page.choose("search", "") // the driver types a key even if the page took it
+	page.press("CORACAO")
 	page.awaitCount(".row", 1)
 	page.await(row(first), "Coração")
 	page.choose("search", "nothing like it")

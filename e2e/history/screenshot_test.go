@@ -41,9 +41,11 @@ func TestScreenshots(t *testing.T) {
 		w.Converge()
 	}
 	write(desktop, 23*time.Hour, func() {
-		session := desktop.Agent("consolidate", "start").Data().ID
-		desktop.WriteAs("claude-code", session, "wiki/syntheses/Queues and back-pressure.md", note("synthesis", "Queues and back-pressure", "Bound every queue.\n"))
-		desktop.Agent("consolidate", "finish", session, "--title", "Merge the notes on queues").OK()
+		desktop.Locked(func() {
+			desktop.Save("wiki/syntheses/Queues.md", note("synthesis", "Queues", "Bound every queue.\n"))
+			desktop.Commit(testbed.Message{Op: testbed.NewID(), Session: testbed.NewID(), Machine: "desktop", Client: "claude-code",
+				Body: []string{"consolidate: Merge the notes on queues", "- add synthesis: Queues"}}.String())
+		})
 	})
 	write(laptop, 190*time.Minute, func() {
 		laptop.WriteAs("cli", "", "memory/preferences/Short commit subjects.md", note("preference", "Short commit subjects", "At most 60 characters.\n"))
@@ -89,7 +91,7 @@ func TestScreenshots(t *testing.T) {
 	page.await("#points", "queues")
 	page.click(row(update) + " summary")
 	page.await(row(update)+" ins", "hourly")
-	shoot("page", "light", 1200, 900)
+	shoot("page", "light", 1200, 910)
 	page.click(row(update) + " .act")
 	page.await("#confirm", "Undo")
 	shoot("preview", "light", 1200, 700)

@@ -76,6 +76,8 @@ func TestDryRunShowsTheDiffAndBindsTheUndoToIt(t *testing.T) {
 	}
 	m.Person("undo", "--op", op, "--dry-run").Fails(1, "already_undone")
 	m.Person("undo", "--list", "--dry-run").Fails(2, "usage")
+	wantIn(t, m.Person("undo", op).Fails(2, "usage").Stderr, "--op")
+	wantIn(t, text(m, "undo"), "Took back an earlier undo", "Changed 1 file")
 }
 
 func TestDiffsAreColouredOnATerminalUnlessThatIsDeclined(t *testing.T) {

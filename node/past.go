@@ -1,0 +1,70 @@
+package node
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"cabecao-node/internal/object"
+	"cabecao-node/internal/patch"
+	"cabecao-node/internal/repo"
+	"cabecao-node/oplog"
+	"cabecao-node/oplog/reconcile"
+	"cabecao-node/undo"
+)
+
+// past reads the history under one head with a graph of its own, off the loop. Failures go to its Err.
+type past struct {
+	undo.Planner
+	repo  *repo.Repo
+	store patch.Store
+}
+
+func newPast(r *repo.Repo, store patch.Store, head object.Hash) past {
+	return past{undo.Planner{Reconciler: &reconcile.Reconciler{Writer: &oplog.Writer{Graph: oplog.NewGraph(store)}}, Head: head}, r, store}
+}
+
+// scroll returns a past for walking down from the head, and what ends it.
+func (n *Node) scroll(ctx context.Context, head object.Hash) (p past, done func(), err error) {
+	scroll, err := n.tree.Scroll(ctx, head)
+	if err != nil {
+		return p, nil, err
+	}
+	p = newPast(n.tree.Repo, scroll, head)
+	p.Known = scroll.Generation
+	return p, scroll.Close, nil
+}
+
+// files is what the commit did to the notes or, if there are any paths, to those.
+func (p past) files(commit *oplog.Commit, paths []string) []patch.File {
+	changes := p.NoteDiff(p.Before(commit), commit.Tree)
+	if len(paths) > 0 {
+		changes = slices.DeleteFunc(p.Changes(commit), func(c object.Change) bool { return !slices.Contains(paths, c.Path) })
+	}
+	set, err := patch.Load(p.store, changes)
+	p.Fail(err)
+	return set.Files()
+}
+
+// revList is the commits that `git rev-list` gives, in its order.
+func (p past) revList(ctx context.Context, args ...string) (hashes []object.Hash) {
+	out, err := p.repo.Git.Run(ctx, append([]string{"rev-list"}, args...)...)
+	p.Fail(err)
+	for line := range strings.FieldsSeq(out) {
+		h, err := object.ParseHash(line)
+		p.Fail(err)
+		hashes = append(hashes, h)
+	}
+	return hashes
+}
+
+// has returns a function that says whether a commit under the head is also under there.
+func (p past) has(ctx context.Context, there object.Hash) func(object.Hash) bool {
+	lacking := map[object.Hash]bool{}
+	if !there.IsZero() && there != p.Head {
+		for _, h := range p.revList(ctx, "--ignore-missing", p.Head.String(), "^"+there.String(), "--") {
+			lacking[h] = true
+		}
+	}
+	return func(h object.Hash) bool { return !there.IsZero() && !lacking[h] }
+}
