@@ -24,7 +24,7 @@ type project struct {
 func newProject(t *testing.T, name string, files []string, env ...string) *project {
 	t.Helper()
 	p := &project{t: t, name: id + "-" + name, compose: []string{"docker", "compose"},
-		env: append(env, "GO_IMAGE="+need(t, goImage), "BASE_IMAGE="+need(t, baseImage), "NATS_IMAGE="+need(t, baseImage))}
+		env: slices.Concat(env, need(t, buildArguments), []string{"NATS_IMAGE=" + need(t, baseImage)})}
 	if _, err := try("", nil, "docker", "compose", "version"); err != nil {
 		p.compose = []string{"docker-compose"}
 	}
@@ -36,7 +36,7 @@ func newProject(t *testing.T, name string, files []string, env ...string) *proje
 		if t.Failed() {
 			t.Log(p.do("logs", "--no-color", "--timestamps"))
 		}
-		p.do("down", "--volumes", "--rmi", "local", "--timeout", "2")
+		p.do("down", "--volumes", "--timeout", "2")
 		for _, kind := range [][]string{{"ps", "--all"}, {"network", "ls"}, {"volume", "ls"}} {
 			if left := docker(t, append(kind, "--quiet", "--filter", "name="+p.name)...); left != "" {
 				t.Errorf("docker %s still shows %s", kind[0], left)

@@ -47,7 +47,7 @@ var debian = sync.OnceValues(func() (string, error) {
 var baseImage = sync.OnceValues(func() (string, error) {
 	archive, err := debian()
 	if err == nil {
-		_, err = try("", nil, "docker", "import", archive, id+"-base")
+		_, err = try("", nil, "docker", "import", "-c", "LABEL "+id+"=1", archive, id+"-base")
 	}
 	return id + "-base", err
 })
@@ -87,9 +87,22 @@ var goImage = sync.OnceValues(func() (string, error) {
 	_, err = try(scratch, nil, "sh", "-ec", `
 		cp "$1" go.tar
 		tar -rhf go.tar --exclude=testdata --exclude='*_test.go' --exclude="$2/src/cmd" -T files
-		docker import -c "ENV PATH=$2/bin:/usr/bin:/bin GOMODCACHE=$3 GOCACHE=$4 GOPROXY=off" go.tar "$5"
-		rm go.tar`, "sh", archive, root, modules, cache, id+"-go")
+		docker import -c "LABEL $5=1" -c "ENV PATH=$2/bin:/usr/bin:/bin GOMODCACHE=$3 GOCACHE=$4 GOPROXY=off" go.tar "$5-go"
+		rm go.tar`, "sh", archive, root, modules, cache, id)
 	return id + "-go", err
+})
+
+// buildArguments builds the Dockerfile once, so that every compose file finds its layers made.
+var buildArguments = sync.OnceValues(func() ([]string, error) {
+	golang, goErr := goImage()
+	base, err := baseImage()
+	if err := errors.Join(goErr, err); err != nil {
+		return nil, err
+	}
+	dir, _ := clone()
+	arguments := []string{"GO_IMAGE=" + golang, "BASE_IMAGE=" + base}
+	_, err = try(dir, nil, "docker", "build", "--force-rm", "--build-arg", arguments[0], "--build-arg", arguments[1], "--file", "deploy/Dockerfile", "--tag", id, ".")
+	return arguments, err
 })
 
 // cacheEntries finds the entries of Go's build cache that lead to these compiled packages. One that is

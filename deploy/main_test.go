@@ -31,8 +31,10 @@ func TestMain(m *testing.M) {
 	ahead.Go(func() { _, _ = baseImage() }) // made while the first test compiles; whoever needs it gets its error
 	code := m.Run()
 	ahead.Wait()
-	for _, image := range []string{id + "-go", id + "-base"} {
-		_, _ = try("", nil, "docker", "rmi", image)
+	// Every image of this run inherits the label from its base.
+	if _, err := try("", nil, "docker", "image", "prune", "--all", "--force", "--filter", "label="+id); err != nil {
+		fmt.Println(err)
+		code = 1
 	}
 	_ = os.RemoveAll(scratch)
 	os.Exit(code)
