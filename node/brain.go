@@ -102,8 +102,6 @@ type saved struct {
 	Root    string `json:"root"`
 	Branch  string `json:"branch,omitempty"`
 	Port    int    `json:"port,omitempty"`
-	// Unguarded means that the person removed the guard, so `run` does not put it back.
-	Unguarded bool `json:"unguarded,omitempty"`
 	engine.Memory
 }
 

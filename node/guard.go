@@ -47,7 +47,7 @@ type Guarding struct {
 	Installed bool `json:"installed"`
 }
 
-// Guard installs the hook or, for the person only, removes it until it is installed by hand again.
+// Guard installs the hook or, for the person only, removes it until the next `run`.
 var Guard = method("guard", always[GuardRequest](writes), func(n *Node, _ context.Context, in GuardRequest) (Guarding, error) {
 	return Guarding{in.Install}, n.do(func(e *engine.Engine) (err error) {
 		switch {
@@ -64,8 +64,7 @@ var Guard = method("guard", always[GuardRequest](writes), func(n *Node, _ contex
 			return err
 		}
 		e.Report(problem.NoGuard, nil)
-		n.saved.Unguarded = !in.Install
-		return n.save(n.saved)
+		return nil
 	})
 })
 

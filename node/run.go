@@ -61,9 +61,8 @@ func runOnce(ctx context.Context, b Brain, o Options) error {
 		return err
 	}
 	if err := n.do(func(e *engine.Engine) error {
-		if n.saved.Branch = n.tree.Synced; !n.saved.Unguarded {
-			e.Report(problem.NoGuard, n.installGuard())
-		}
+		n.saved.Branch = n.tree.Synced
+		e.Report(problem.NoGuard, n.installGuard())
 		return n.save(n.saved)
 	}); err != nil {
 		return err
