@@ -30,7 +30,9 @@ func sayStatus(r node.Report) {
 	say("%s: %s (%s at %s)", bold.paint(r.Machine), tint.paint(string(r.State)), r.Branch, r.Head.Short())
 	for _, peer := range r.Peers {
 		say("  %s: %s", peer.Machine, standing(peer.Online, peer.Behind, "online", "offline"))
-		sayProblems("    ", peer.Problems)
+		if sayProblems("    ", peer.Problems); len(peer.Problems) > 0 {
+			say("    Do that on %s.", peer.Machine)
+		}
 	}
 	if r.Remote.Name != "" && r.Running {
 		say("  the remote (%s): %s", r.Remote.Name, standing(r.Remote.Reachable, r.Remote.Behind, "reachable", "not reachable"))
@@ -43,6 +45,9 @@ func sayStatus(r node.Report) {
 	}
 	for _, conflict := range r.Conflicts {
 		say("%s %s has a copy, %s", yellow.paint("conflict:"), conflict.Path, conflict.Copy)
+	}
+	if len(r.Conflicts) > 0 {
+		say("  Compare and choose with `cabecao-node conflicts` or `cabecao-node open`.")
 	}
 	sayProblems("", r.Problems)
 	if r.Paused {
@@ -109,7 +114,7 @@ func (a *app) answerCommand(accept bool) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return callAsking(a, cmd, node.Answer, func(caller undo.Caller) node.AnswerRequest {
 				return node.AnswerRequest{Code: problem.Code(args[0]), Accept: accept, Caller: caller}
-			}, func(out node.Answered) { say("Done: %s", out.Done) })
+			}, func(out node.Answered) { say("Done.") })
 		},
 	}
 }
