@@ -42,6 +42,9 @@ func (e *Engine) Answer(caller undo.Caller, code problem.Code, accept bool) (don
 		if !raised {
 			return refusal.New(refusal.NotFound, "there is no %s problem on this machine", code).Try("`cabecao-node status` shows the problems.")
 		}
+		if code == problem.Secret && !accept && len(e.outgoing.found) == 0 {
+			return refusal.New(refusal.InvalidArgument, "the secret is in no commit, only in a file").Try("Take it out of the file.")
+		}
 		question := undo.Question{Summary: p.Message + undo.Indented(quoted(p.Paths)) + "\n" + done,
 			Binding: fmt.Sprint(verb, p, e.allSecrets())}
 		if _, err := e.Approve(caller, question); err != nil {
@@ -96,9 +99,7 @@ func (e *Engine) sendSecrets() error {
 func (e *Engine) takeSecretsOut() error {
 	found, head := e.outgoing.found, e.sight.Head
 	commits := e.graph.Range(head, e.published, e.remote.head)
-	if len(found) == 0 {
-		return refusal.New(refusal.InvalidArgument, "the secret is in no commit, only in a file").Try("Take it out of the file.")
-	} else if len(commits[0].Parents) == 0 {
+	if len(commits[0].Parents) == 0 {
 		return refusal.New(refusal.Conflict, "nothing of this brain is published, so there is no commit to rebuild on").
 			Try("Take the secret out of the files and start the history again, or run `cabecao-node accept secret`.")
 	}

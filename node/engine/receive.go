@@ -128,7 +128,12 @@ func (e *Engine) relate(s *source, head object.Hash, name string) {
 
 // onlyOther reports whether the head is the one thing left to merge, and is that of the only peer around.
 // A merge without a clash is a function of its parents, so the two machines then make the same commit.
+// That is tried only on top of someone's own change: with a second merge on its way, two machines that both
+// merged at once would go on merging each other's merges for ever.
 func (e *Engine) onlyOther(head object.Hash) bool {
+	if own := e.graph.Get(e.sight.Head); !own.IsOperation() && !own.IsEdit() {
+		return false
+	}
 	peers := slices.DeleteFunc(e.sortedPeers(), func(p *peer) bool { return !p.online })
 	return len(peers) == 1 && peers[0].Head == head && e.sight.Head == e.published &&
 		(e.graph.Contains(head, e.remote.head) || e.graph.Contains(e.published, e.remote.head))

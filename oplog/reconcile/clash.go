@@ -110,7 +110,7 @@ func (m *merging) private(s *side, undo *oplog.Commit) bool {
 	return undo.Restores == "" && !slices.ContainsFunc(m.Touched(undo), func(id oplog.ID) bool {
 		is := func(c *oplog.Commit) bool { return c.ID() == id }
 		own := slices.IndexFunc(s.commits, is)
-		return own < 0 || s.commits[own].Closes() || slices.ContainsFunc(other.commits, is)
+		return own < 0 || s.commits[own].Closes() || slices.ContainsFunc(m.Range(other.tip.Hash, s.commits[own].Parents...), is)
 	})
 }
 
