@@ -1,12 +1,16 @@
 package notify_test
 
 import (
+	"bufio"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/godbus/dbus/v5"
 
 	"cabecao-node/internal/testbed"
 )
@@ -86,4 +90,57 @@ func TestNoDesktopStartsNothing(t *testing.T) {
 	screen(server, true)
 	server.Start()
 	w.Until("what could not be shown is shown now", func() bool { return len(shown()) == 1 })
+}
+
+// privateBus starts a session bus that can launch nothing, and returns its address.
+func privateBus(t *testing.T, dir string) string {
+	config := filepath.Join(dir, "bus.conf")
+	if err := os.WriteFile(config, []byte(`<busconfig><type>session</type><listen>unix:path=`+dir+`/bus</listen><policy context="default">
+		<allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	daemon := exec.CommandContext(t.Context(), "dbus-daemon", "--config-file", config, "--print-address", "--nofork")
+	out, _ := daemon.StdoutPipe()
+	if err := daemon.Start(); err != nil {
+		t.Skip(err)
+	}
+	t.Cleanup(func() { _ = daemon.Wait() })
+	address, err := bufio.NewReader(out).ReadString('\n')
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.TrimSpace(address)
+}
+
+func TestOverASessionBus(t *testing.T) {
+	t.Parallel()
+	w := testbed.New(t)
+	address := privateBus(t, w.Dir)
+	bus, err := dbus.Connect(address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer bus.Close()
+	const service = "org.freedesktop.Notifications"
+	shown := make(chan string, 10)
+	if err := bus.ExportMethodTable(map[string]any{
+		"Notify": func(app string, _ uint32, _, title, body string, _ []string, _ map[string]dbus.Variant, _ int32) (uint32, *dbus.Error) {
+			shown <- app + " | " + title + " | " + body
+			return 1, nil
+		},
+	}, "/org/freedesktop/Notifications", service); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := bus.RequestName(service, 0); err != nil {
+		t.Fatal(err)
+	}
+	laptop := w.Machine("laptop")
+	laptop.Env = append(laptop.Env, "CABECAO_NODE_NOTIFY=", "DBUS_SESSION_BUS_ADDRESS="+address)
+	laptop.Start()
+	laptop.Git("switch", "-q", "--detach")
+	w.Until("it is shown", func() bool { return len(shown) > 0 })
+	if got := <-shown; !strings.HasPrefix(got, "cabecao-node | Your brain needs you on laptop | The synced branch is not checked out") {
+		t.Errorf("it showed %q", got)
+	}
+	laptop.Stop()
 }
