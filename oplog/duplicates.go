@@ -83,7 +83,10 @@ func (d *duplicates) doubleTakenBack(undo *Commit) bool {
 			continue
 		}
 		// A redo takes back only the undos that it knew of; an undo takes back the redos too that it did not.
-		if slices.ContainsFunc(d.rivals(double.Op), func(back *Commit) bool { return d.saw(back.Op, undo.Op) || d.IsRedo(undo) }) {
+		// A restore names all that it knew of and means to take back.
+		if slices.ContainsFunc(d.rivals(double.Op), func(back *Commit) bool {
+			return (back.Restores == "" || !d.knew(back.Op, undo.Op)) && (d.saw(back.Op, undo.Op) || d.IsRedo(undo))
+		}) {
 			return true
 		}
 	}
@@ -114,9 +117,16 @@ func (d *duplicates) covers(other, undo *Commit) bool {
 func (d *duplicates) covered(undo *Commit) bool {
 	return !slices.ContainsFunc(undo.Reverts, func(id ID) bool {
 		return !slices.ContainsFunc(d.rivals(id), func(other *Commit) bool {
-			return d.covers(other, undo) && !d.cancelled[other.Op] && !d.knew(other.Op, undo.Op)
+			return d.covers(other, undo) && !d.cancelled[other.Op] && !d.knew(other.Op, undo.Op) && !d.goesPast(other, id)
 		})
 	})
+}
+
+// goesPast reports whether the commit also names what the undo with that id names, as a restore to before
+// both does. It then does the opposite of naming that undo alone.
+func (d *duplicates) goesPast(c *Commit, id ID) bool {
+	target := d.Undo(id)
+	return target != nil && slices.ContainsFunc(target.Reverts, func(id ID) bool { return slices.Contains(c.Reverts, id) })
 }
 
 // knew reports whether the undo was first made on top of the other. Later twins of it prove nothing.

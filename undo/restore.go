@@ -150,6 +150,13 @@ func (p Planner) Restore(point Point) Plan {
 			plan.Message.Changes = append(plan.Message.Changes, commit.RevertLines()...)
 		}
 	}
+	// The point may have an undo that a replay has dropped since, in favour of the same one made elsewhere.
+	after := p.After(plan.Message.Reverts, p.Head)
+	for _, write := range p.Touched(since...) {
+		if before.Undone(write) && !after.Undone(write) {
+			plan.Message.Reverts = append(plan.Message.Reverts, write)
+		}
+	}
 	slices.Sort(machines)
 	plan.Title = "Restore every machine to " + oplog.OneLine(point.Name()) + ", taking back " + problem.Count(len(since), "commit")
 	if len(machines) > 0 {

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 
+	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/textmerge"
 )
@@ -39,7 +40,8 @@ func (s side) moves(store object.Store, other side) (map[string]string, error) {
 	for name, change := range s {
 		if !change.To.Exists() && change.From.Mode.IsFile() {
 			gone = append(gone, name)
-		} else if !change.From.Exists() && change.To.Mode.IsFile() {
+		} else if _, isCopy := note.CopyOf(name); !isCopy && !change.From.Exists() && change.To.Mode.IsFile() {
+			// A conflict copy is where a note lost its path, not where it went.
 			added = append(added, name)
 		}
 	}

@@ -239,6 +239,7 @@ func (e *Engine) change(reason string, build func(base object.Hash) (to, publish
 	return e.withLock(func() error {
 		head := e.sight.Head
 		taken := gathered{commit: head, files: e.graph.Get(head).Tree}
+		var left []string // in the way on the last try, and not taken since
 		for try := range 4 {
 			to, publish := build(taken.commit)
 			if to == head && publish.IsZero() {
@@ -252,12 +253,14 @@ func (e *Engine) change(reason string, build func(base object.Hash) (to, publish
 				}
 				return err
 			}
-			if stuck := taken.cannotTake(dirty.Paths); try > 1 && len(stuck) > 0 {
+			// A file that is in the way for the first time may just have been saved.
+			if stuck := slices.DeleteFunc(left, func(name string) bool { return !slices.Contains(dirty.Paths, name) }); try > 1 && len(stuck) > 0 {
 				return &stuckError{stuck}
 			}
 			if taken, err = e.gatherNow(nil); err != nil {
 				return err
 			}
+			left = taken.cannotTake(dirty.Paths)
 		}
 		return repo.ErrBusy // someone is saving faster than the files can be read
 	})

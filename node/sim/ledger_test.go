@@ -1,0 +1,230 @@
+package sim
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"cabecao-node/internal/object"
+	"cabecao-node/oplog"
+)
+
+// line numbers a line that someone wrote, once. It is in a note as <n>.
+type line int
+
+// fate is what people did to a line.
+type fate struct {
+	// op wrote it, unless it was typed; closing folded that operation.
+	op, closing oplog.ID
+	// removed means that someone took it out other than by undoing op, so the files need not have it.
+	removed bool
+	// unsaved means that its own writer removed it before any commit that counts had it.
+	unsaved bool
+	// excused means that something beyond the node decided its fate.
+	excused bool
+}
+
+// wish is one undo, redo or restore, as the person who made it saw it.
+type wish struct {
+	op   oplog.ID
+	hash object.Hash
+	knew map[oplog.ID]bool
+	// undone is, for each write whose standing it changed, whether it left it undone.
+	undone  map[oplog.ID]bool
+	touched []oplog.ID
+	// chained means that it undoes an undo.
+	chained bool
+}
+
+// ledger records what people did, apart from what the machines made of it.
+type ledger struct {
+	w         *world
+	lines     []fate
+	wishes    []wish
+	slotsUsed map[string]int
+	inBlob    map[object.Hash][]line
+	// gone holds the ids that git or Cabeção dropped from a branch.
+	gone map[oplog.ID]bool
+	// disguised holds the ids that were replayed within the second of their making, so that no date shows it.
+	disguised map[oplog.ID]bool
+	halfMade  map[object.Hash]bool
+	left      map[object.Hash]bool
+	secrets   bool
+	copies    int
+}
+
+func newLedger(w *world) ledger {
+	return ledger{w: w, slotsUsed: map[string]int{}, inBlob: map[object.Hash][]line{}, gone: map[oplog.ID]bool{},
+		disguised: map[oplog.ID]bool{}, halfMade: map[object.Hash]bool{}, left: map[object.Hash]bool{}}
+}
+
+func (l *ledger) newLine() line {
+	l.lines = append(l.lines, fate{})
+	return line(len(l.lines) - 1)
+}
+
+func (l *ledger) linesIn(entry object.Entry) []line {
+	lines, known := l.inBlob[entry.Hash]
+	if !known {
+		for _, part := range strings.Split(l.w.text(entry), " <")[1:] {
+			number, _, _ := strings.Cut(part, ">")
+			if n, err := strconv.Atoi(number); err == nil {
+				lines = append(lines, line(n))
+			}
+		}
+		l.inBlob[entry.Hash] = lines
+	}
+	return lines
+}
+
+// lost lists the lines that some file has in one tree and not in the other.
+func (l *ledger) lost(from, to object.Hash) (lines []line) {
+	for _, change := range l.w.git.Diff(from, to) {
+		for _, n := range l.linesIn(change.From) {
+			if !slices.Contains(l.linesIn(change.To), n) {
+				lines = append(lines, n)
+			}
+		}
+	}
+	return lines
+}
+
+// saved records that someone replaced one version of a file by another.
+func (l *ledger) saved(c *clone, old, next object.Entry) {
+	for _, n := range l.linesIn(old) {
+		if !slices.Contains(l.linesIn(next), n) {
+			l.lines[n].removed, l.lines[n].unsaved = true, !l.inHistory(c.head)[n]
+		}
+	}
+}
+
+func (l *ledger) inHistory(tips ...object.Hash) map[line]bool {
+	found := map[line]bool{}
+	for _, tip := range tips {
+		for _, commit := range l.w.git.Range(tip) {
+			for _, entry := range l.w.flat(commit.Tree) {
+				for _, n := range l.linesIn(entry) {
+					found[n] = true
+				}
+			}
+		}
+	}
+	return found
+}
+
+// undid records an undo, a redo or a restore.
+func (l *ledger) undid(commit *oplog.Commit) {
+	git := l.w.git
+	made := wish{op: commit.Op, hash: commit.Hash, knew: map[oplog.ID]bool{}, undone: map[oplog.ID]bool{}, touched: git.Touched(commit)}
+	for _, earlier := range git.Range(commit.Parents[0]) {
+		made.knew[earlier.Op] = true
+	}
+	before, after := git.At(commit.Parents[0]), git.At(commit.Hash)
+	for _, write := range made.touched {
+		if after.Undone(write) != before.Undone(write) {
+			made.undone[write] = after.Undone(write)
+		}
+	}
+	made.chained = slices.ContainsFunc(commit.Reverts, func(id oplog.ID) bool { return before.Undo(id) != nil })
+	l.wishes = append(l.wishes, made)
+	for _, n := range l.lost(git.Before(commit), commit.Tree) {
+		if f := &l.lines[n]; !slices.Contains(made.touched, f.op) && !slices.Contains(made.touched, f.closing) {
+			f.removed = true
+		}
+	}
+}
+
+// folded records that one commit replaced a session's, which drops the lines that the session wrote over.
+func (l *ledger) folded(closing *oplog.Commit, session []*oplog.Commit) {
+	for _, commit := range session {
+		for _, n := range l.lost(commit.Tree, closing.Tree) {
+			l.lines[n].unsaved = true
+		}
+		for n := range l.lines {
+			if l.lines[n].op == commit.Op {
+				l.lines[n].closing = closing.Op
+			}
+		}
+	}
+}
+
+// dropped records the commits that `cabecao sync` found empty.
+func (l *ledger) dropped(commits []*oplog.Commit) {
+	for _, commit := range commits {
+		l.gone[commit.Op] = true
+	}
+}
+
+// excuse records that a power cut or a permitted reset took the branch from one commit to another.
+func (l *ledger) excuse(from, to object.Hash) {
+	git := l.w.git
+	for _, commit := range git.Range(from, to) {
+		l.gone[commit.Op] = true
+		l.excuseChange(git.Before(commit), commit.Tree)
+	}
+}
+
+func (l *ledger) excuseChange(a, b object.Hash) {
+	for _, n := range append(l.lost(a, b), l.lost(b, a)...) {
+		l.lines[n].excused = true
+	}
+}
+
+// excuseHalfMade records that another program commits files which a killed node had already replaced, and
+// so makes the incoming change its own.
+func (l *ledger) excuseHalfMade(c *clone, paths []string) {
+	if c.plan == nil || c.head == c.plan.To {
+		return
+	}
+	l.w.clashed = true
+	for _, change := range l.w.git.Diff(c.plan.Files, l.w.git.Get(c.plan.To).Tree) {
+		if c.plan.swapped[change.Path] {
+			from, to := l.linesIn(change.From), l.linesIn(change.To)
+			for _, n := range slices.Concat(from, to) {
+				if slices.Contains(from, n) != slices.Contains(to, n) && slices.Contains(paths, change.Path) {
+					l.lines[n].excused = true
+				}
+			}
+		}
+	}
+}
+
+// wanted says what people's last words on a write were: those that no other wish knew of. An undo beats a
+// redo that did not know of it.
+func (l *ledger) wanted(write oplog.ID, present map[oplog.ID]bool) (undone, decided bool) {
+	wishes := slices.DeleteFunc(slices.Clone(l.wishes), func(w wish) bool {
+		return !slices.Contains(w.touched, write) || l.gone[w.op] && !present[w.op]
+	})
+	decided = true
+	undos := 0
+	for _, w := range wishes {
+		if w.undone[write] {
+			undos++
+		}
+	}
+	for _, w := range wishes {
+		if slices.ContainsFunc(wishes, func(later wish) bool { return later.knew[w.op] }) {
+			continue
+		}
+		said, changed := w.undone[write]
+		if said {
+			return true, true
+		}
+		// A redo that is left only as a replay cannot show which of several undos it knew of.
+		decided = decided && changed && (undos == 1 || l.left[w.hash])
+	}
+	return false, decided
+}
+
+// untraceable reports whether the write was undone twice, and `cabecao sync` then replayed a redo of it so
+// that nothing shows where it was made: the original never left, and the replay has the same dates.
+func (l *ledger) untraceable(write oplog.ID) bool {
+	undos, hidden := 0, false
+	for _, w := range l.wishes {
+		if w.undone[write] {
+			undos++
+		}
+		hidden = hidden || w.chained && slices.Contains(w.touched, write) && l.disguised[w.op] && !l.left[w.hash]
+	}
+	return hidden && undos > 1
+}

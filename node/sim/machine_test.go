@@ -1,0 +1,341 @@
+package sim
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"syscall"
+	"time"
+
+	"cabecao-node/internal/object"
+	"cabecao-node/internal/problem"
+	"cabecao-node/node/engine"
+	"cabecao-node/replication"
+	"cabecao-node/replication/roster"
+	"cabecao-node/undo"
+)
+
+// machine is one computer, and the engine.World of its node.
+type machine struct {
+	w     *world
+	index int
+	name  string
+	key   roster.Key
+	skew  time.Duration
+	clone *clone
+
+	engine *engine.Engine // nil while the node is stopped
+	memory []byte
+	timer  int // only the newest one counts
+	// touched is what the watcher has seen and not told yet.
+	touched []string
+	noticed bool
+
+	asleep   bool
+	deferred []func()
+	links    []link
+	noRemote bool
+	// fuse counts down the fault points to a crash.
+	fuse       int
+	diskFailed bool
+
+	session *undo.Point
+	syncing bool
+}
+
+// link is one direction of a connection. Messages of an earlier epoch are lost.
+type link struct {
+	up    bool
+	epoch int
+	last  time.Duration
+}
+
+type crash struct{}
+
+var errOffline = errors.New("unreachable")
+
+func (m *machine) now() time.Time { return epoch.Add(m.w.clock + m.skew) }
+func (m *machine) Now() time.Time { return m.now() }
+
+func (m *machine) open() *engine.Engine {
+	var memory engine.Memory
+	if m.memory != nil {
+		m.w.git.Fail(json.Unmarshal(m.memory, &memory))
+	}
+	return engine.New(engine.Config{Clone: m.clone, World: m, Memory: memory, Self: m.key, Machine: m.name, Branch: branch, Entropy: m.w.entropy,
+		Secret: func() ([]byte, error) { return []byte("key"), nil }, RemotePoll: 30 * time.Second, EditQuiet: 10 * time.Second, HoldQuiet: time.Minute})
+}
+
+func (m *machine) start() {
+	if m.engine != nil || m.w.bare {
+		return
+	}
+	m.engine = m.open()
+	var all roster.Roster
+	for _, other := range m.w.machines {
+		all.Members = append(all.Members, roster.Member{Key: other.key, Machine: other.name, Branch: branch})
+	}
+	m.call(func(e *engine.Engine) { e.SetRoster(all) })
+	m.w.reconnect()
+}
+
+func (m *machine) stop() {
+	m.engine, m.fuse, m.touched, m.noticed = nil, 0, nil, false
+	m.clone.Discard()
+	m.w.reconnect()
+}
+
+// call does what the node's loop does: some work, and then a step.
+func (m *machine) call(work func(*engine.Engine)) {
+	defer func() {
+		if cause := recover(); cause == (crash{}) {
+			m.stop()
+			m.later(m.w.between(100*time.Millisecond, 8*time.Second), m.start)
+		} else if cause != nil {
+			panic(cause)
+		}
+	}()
+	work(m.engine)
+	wake := m.engine.Step()
+	if m.timer++; !wake.IsZero() {
+		timer, e := m.timer, m.engine
+		m.later(max(wake.Sub(m.now()), time.Millisecond), func() {
+			if m.timer == timer && m.engine == e {
+				m.call(func(*engine.Engine) {})
+			}
+		})
+	}
+}
+
+// later has the machine do something after a while, or when it wakes.
+func (m *machine) later(wait time.Duration, do func()) {
+	m.w.after(wait, func() {
+		if m.asleep {
+			m.deferred = append(m.deferred, do)
+		} else {
+			do()
+		}
+	})
+}
+
+// post is later for work that dies with the node that is running now.
+func (m *machine) post(wait time.Duration, work func(*engine.Engine)) {
+	if e := m.engine; e != nil {
+		m.later(wait, func() {
+			if m.engine == e {
+				m.call(work)
+			}
+		})
+	}
+}
+
+func (m *machine) wake() {
+	if !m.asleep {
+		return
+	}
+	m.asleep = false
+	for _, do := range m.deferred {
+		m.later(0, do)
+	}
+	m.deferred = nil
+	m.post(0, func(e *engine.Engine) { e.FetchSoon(); e.TouchedAll() })
+	m.w.reconnect()
+}
+
+// notice is the watcher: it tells the node of changes to files and refs, a moment after them.
+func (m *machine) notice(paths ...string) {
+	if m.engine == nil {
+		return
+	}
+	if m.touched = append(m.touched, paths...); !m.noticed {
+		m.noticed = true
+		m.post(m.w.between(time.Millisecond, 20*time.Millisecond), func(e *engine.Engine) {
+			touched := m.touched
+			if m.touched, m.noticed = nil, false; len(touched) > 0 {
+				e.Touched(touched...)
+			}
+		})
+	}
+}
+
+func (m *machine) mayCrash(where string) {
+	if m.fuse--; m.fuse == 0 {
+		m.w.logf("%s: crashes at %s", m.name, where)
+		panic(crash{})
+	}
+}
+
+// point is a write to the disk: the node may die before it, or it may fail.
+func (m *machine) point(where string) error {
+	if m.mayCrash(where); m.w.unlucky(300) {
+		m.w.logf("%s: the disk is full at %s", m.name, where)
+		m.diskFailed = true
+		return syscall.ENOSPC
+	}
+	return nil
+}
+
+// maySave lets an editor save one of the files that the node is about to replace.
+func (m *machine) maySave(changes []object.Change) {
+	for _, change := range changes {
+		if isNote(change.Path) && m.clone.files[change.Path].Exists() && m.w.clashes && m.w.unlucky(25) {
+			m.w.logf("%s: a save lands on %s", m.name, change.Path)
+			m.typeIn(change.Path, m.w.rng.IntN(100))
+		}
+	}
+}
+
+// mayMeddle lets Cabeção get in between the node's look and its taking of the lock.
+func (m *machine) mayMeddle() {
+	if !m.clone.locked && m.w.unlucky(60) {
+		m.write(m.w.rng.IntN(100), "")
+	}
+}
+
+// reconnect brings the links up or down to match the machines and the partitions.
+func (w *world) reconnect() {
+	for _, m := range w.machines {
+		for _, other := range w.machines {
+			up := m != other && m.engine != nil && other.engine != nil && !m.asleep && !other.asleep && !w.cut[pair(m, other)]
+			if l := &m.links[other.index]; l.up != up {
+				l.up, l.epoch = up, l.epoch+1
+				wait := w.between(time.Millisecond, 100*time.Millisecond)
+				if !up { // silence takes a while to notice
+					wait *= 50
+				}
+				m.tellOnline(other, wait)
+			}
+		}
+	}
+}
+
+func pair(a, b *machine) [2]int { return [2]int{min(a.index, b.index), max(a.index, b.index)} }
+
+func (m *machine) tellOnline(other *machine, wait time.Duration) {
+	m.post(wait, func(e *engine.Engine) { e.Online(other.key, m.links[other.index].up) })
+}
+
+func (w *world) byKey(key roster.Key) *machine {
+	return w.machines[slices.IndexFunc(w.machines, func(m *machine) bool { return m.key == key })]
+}
+
+func (m *machine) Send(key roster.Key, _ string, event replication.Event) {
+	w, to := m.w, m.w.byKey(key)
+	m.mayCrash("send")
+	data := event.Encode()
+	w.leaves(m, event.Head, data)
+	l := &m.links[to.index]
+	sent := l.epoch
+	deliver := func(wait time.Duration) {
+		w.after(wait, func() {
+			if l.up && l.epoch == sent {
+				heard, err := replication.DecodeEvent(data)
+				w.git.Fail(err)
+				to.call(func(e *engine.Engine) { e.Heard(m.key, heard) })
+			}
+		})
+	}
+	l.last = max(l.last, w.clock+w.between(time.Millisecond, 10*time.Millisecond))
+	if w.unlucky(30) { // late, and in order
+		l.last += w.between(0, 3*time.Second)
+	}
+	if !w.unlucky(12) {
+		deliver(l.last - w.clock)
+	} else {
+		// Lost, overtaken, or doubled. The mesh reports each as a possible loss.
+		late := w.between(0, 3*time.Second)
+		for _, wait := range []time.Duration{late, l.last - w.clock}[:w.rng.IntN(3)] {
+			deliver(wait)
+		}
+		m.tellOnline(to, late+w.between(time.Millisecond, time.Second))
+	}
+	m.mayCrash("sent")
+}
+
+func (m *machine) Pull(key roster.Key, want object.Hash, _ []object.Hash) {
+	w, from := m.w, m.w.byKey(key)
+	m.post(w.between(5*time.Millisecond, 200*time.Millisecond), func(e *engine.Engine) {
+		if !m.links[from.index].up || !from.engine.MaySend(want) || w.unlucky(10) {
+			e.Pulled(key, want, errOffline)
+			return
+		}
+		w.leaves(from, want, nil)
+		m.clone.receive(want)
+		e.Pulled(key, want, nil)
+	})
+}
+
+func (w *world) roundTrip() time.Duration {
+	if w.unlucky(15) {
+		return w.between(time.Second, 8*time.Second)
+	}
+	return w.between(10*time.Millisecond, 150*time.Millisecond)
+}
+
+func (m *machine) Fetch() {
+	m.post(m.w.roundTrip(), func(*engine.Engine) {
+		head, err := m.w.remote, error(nil)
+		switch {
+		case m.noRemote:
+			head, err = object.Hash{}, errOffline
+		case m.w.unlucky(20): // a killed fetch leaves a commit without its files
+			m.clone.has[head] = true
+			head, err = object.Hash{}, errOffline
+		default:
+			m.clone.receive(head)
+			m.track(head)
+		}
+		m.post(m.w.roundTrip(), func(e *engine.Engine) { e.Fetched(head, err) })
+	})
+}
+
+// track moves the remote-tracking ref.
+func (m *machine) track(head object.Hash) {
+	if m.clone.upstream != head {
+		m.clone.upstream = head
+		m.notice()
+	}
+}
+
+func (m *machine) Push(head, lease object.Hash) {
+	w, pusher := m.w, m.engine
+	m.mayCrash("push")
+	w.leaves(m, head, nil)
+	// Git goes on if the node dies.
+	m.later(w.roundTrip(), func() {
+		var err error
+		switch {
+		case m.noRemote:
+			err = errOffline
+		case w.remote != lease && w.remote != head:
+			err = replication.ErrMoved
+		default:
+			if w.pushed(m, head); w.unlucky(15) { // the answer is lost
+				err = errOffline
+			} else {
+				m.track(head)
+			}
+		}
+		if m.engine == pusher {
+			m.post(w.roundTrip(), func(e *engine.Engine) { e.Pushed(head, err) })
+		}
+	})
+}
+
+func (m *machine) Drop(roster.Drop) error { return errors.New("nobody forces a push here") }
+
+func (m *machine) Remember(memory engine.Memory) (err error) {
+	m.mayCrash("remember")
+	m.memory, err = json.Marshal(memory)
+	return err
+}
+
+// Tell checks that being offline is quiet: nothing that happens here needs the person, but for these two.
+func (m *machine) Tell(event engine.Event) {
+	if event.Kind == engine.EventProblem && event.Machine == m.name {
+		code := event.Problem.Code
+		m.w.require(code == problem.DiskFull && m.diskFailed || code == problem.Secret && m.w.ledger.secrets,
+			"no false alarm", "%s raises %s: %s", m.name, code, event.Problem.Message)
+	}
+	m.w.mustBeClean(m, []byte(event.Text()))
+}

@@ -1,0 +1,238 @@
+package sim
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"syscall"
+
+	"cabecao-node/internal/note"
+	"cabecao-node/internal/object"
+	"cabecao-node/internal/problem"
+	"cabecao-node/internal/refusal"
+	"cabecao-node/internal/repo"
+	"cabecao-node/node/engine"
+	"cabecao-node/oplog"
+	"cabecao-node/undo"
+)
+
+const (
+	firstNotes = 2
+	slots      = 12
+	agent      = "claude-code"
+	secretFile = "raw/key.txt"
+)
+
+var (
+	secret = "ghp_" + strings.Repeat("k3J9x7Qm2Lw8", 3)
+	person = undo.Caller{Client: oplog.ClientCLI, Yes: true}
+)
+
+// blankNote has lines to write on, with one between each two so that writes to different ones merge.
+func blankNote(title string, lines int) string {
+	text := fmt.Sprintf("---\ntype: concept\n---\n%x\n", sha256.Sum256([]byte(title)))
+	for n := range lines {
+		text += fmt.Sprintf("%s.%d\n%s.%d:\n", title, n, title, n)
+	}
+	return text
+}
+
+func isNote(name string) bool {
+	_, isCopy := note.CopyOf(name)
+	return strings.HasPrefix(name, "wiki/") && !isCopy
+}
+
+func (m *machine) pickNote(n int) string {
+	notes := slices.DeleteFunc(slices.Sorted(maps.Keys(m.clone.files)), func(name string) bool { return !isNote(name) })
+	if len(notes) == 0 || n%5 == 4 {
+		return ""
+	}
+	if !m.w.clashes {
+		return fmt.Sprintf("wiki/n%d.md", n%firstNotes)
+	}
+	return notes[n%len(notes)]
+}
+
+// typeIn saves a note, or a new one, with a line that was never written before.
+func (m *machine) typeIn(name string, n int) (string, line) {
+	w := m.w
+	written, slot := w.ledger.newLine(), n/5%3
+	if !w.clashes {
+		slot = w.ledger.slotsUsed[name]
+		w.ledger.slotsUsed[name]++
+	}
+	old := m.clone.files[name]
+	text := w.text(old)
+	if !old.Exists() || slot >= slots {
+		title := fmt.Sprint("new", written)
+		name, text, slot, old = "wiki/"+title+".md", blankNote(title, 3), 0, object.Entry{}
+	}
+	lines := strings.Split(text, "\n")
+	label, _, _ := strings.Cut(lines[5+2*slot], ":")
+	lines[5+2*slot] = fmt.Sprintf("%s: <%d>", label, written)
+	entry := w.blob(strings.Join(lines, "\n"))
+	w.ledger.saved(m.clone, old, entry)
+	w.logf("%s: line %d is written in %s", m.name, written, name)
+	m.clone.put(name, entry)
+	return name, written
+}
+
+func (m *machine) write(n int, session string) {
+	name, written := m.typeIn(m.pickNote(n), n)
+	commit := m.commitFiles([]string{name}, oplog.Message{Changes: []string{fmt.Sprint("update concept: ", written)}, Client: agent, Session: session})
+	m.w.ledger.lines[written].op = commit.Op
+}
+
+// ask gives the node a command. With none running, the program opens the brain just for that.
+func (m *machine) ask(command func(*engine.Engine) error) {
+	run := func(e *engine.Engine) {
+		err := command(e)
+		if err != nil {
+			m.w.logf("%s: refused: %v", m.name, err)
+		}
+		expected := slices.ContainsFunc([]refusal.Code{refusal.Conflict, refusal.AlreadyUndone, refusal.NotFound, refusal.InvalidArgument},
+			func(code refusal.Code) bool { return refusal.Is(err, code) })
+		m.w.require(err == nil || expected || errors.Is(err, syscall.ENOSPC) || errors.Is(err, repo.ErrBusy) && m.w.faults,
+			"never waits", "a command on %s fails: %v", m.name, err)
+	}
+	if m.engine != nil {
+		m.call(run)
+		return
+	}
+	m.fuse = 0
+	run(m.open())
+	m.clone.Discard()
+}
+
+func (m *machine) nodeUndo(choice undo.Choice) {
+	m.ask(func(e *engine.Engine) error {
+		_, err := e.Make(person, func(p undo.Planner) (undo.Plan, error) { return p.Undo(choice) })
+		return err
+	})
+}
+
+// undoOne undoes, with either program, one of the newest standing operations that are undos, or that are not.
+func (m *machine) undoOne(n int, redo bool) {
+	rows := slices.DeleteFunc(m.w.list(m.clone.head), func(row listed) bool { return row.undone || row.IsUndo() != redo })
+	if len(rows) == 0 {
+		return
+	}
+	if op := rows[n/2%min(len(rows), 3)].Op; n%2 == 0 {
+		m.cabecaoUndo(func(row listed) bool { return row.Op == op })
+	} else {
+		m.nodeUndo(undo.Choice{Op: string(op)})
+	}
+}
+
+func (m *machine) undoSession(n int) {
+	rows := slices.DeleteFunc(m.w.list(m.clone.head), func(row listed) bool { return row.undone || row.Session == "" })
+	if len(rows) == 0 {
+		return
+	}
+	if session := rows[n/2%len(rows)].Session; n%2 == 0 {
+		m.cabecaoUndo(func(row listed) bool { return row.Session == session && !row.undone })
+	} else {
+		m.nodeUndo(undo.Choice{Session: session})
+	}
+}
+
+// consolidate starts a consolidation if none is open, and writes in it.
+func (m *machine) consolidate(n int) {
+	if m.session == nil {
+		id := string(m.newID())
+		m.session = &undo.Point{ID: id, Tag: undo.TagPrefix + id, Commit: m.clone.head}
+		_ = m.clone.Tag(m.session.Tag, m.clone.head)
+	}
+	m.write(n, m.session.ID)
+}
+
+func (m *machine) finish(n int) {
+	if m.session == nil {
+		return
+	}
+	if id := m.session.ID; n%3 > 0 {
+		m.cabecaoFinish()
+	} else {
+		m.ask(func(e *engine.Engine) error {
+			_, _, _, err := e.FinishConsolidation(person, id, brief(oplog.ID(id)))
+			return err
+		})
+	}
+	m.session = nil
+}
+
+func (m *machine) restore(n int) {
+	m.ask(func(e *engine.Engine) error {
+		if err := e.Flush(); err != nil {
+			return err
+		}
+		_, err := e.Make(person, func(p undo.Planner) (undo.Plan, error) {
+			points := p.Points(e.Tags())
+			if len(points) == 0 {
+				return undo.Plan{}, refusal.New(refusal.NotFound, "no restore point")
+			}
+			return p.Restore(points[n%len(points)]), nil
+		})
+		return err
+	})
+}
+
+// reset is `git reset --keep` to the open consolidation's tag, if the guard lets it.
+func (m *machine) reset() {
+	if m.session == nil || m.syncing {
+		return
+	}
+	m.ask(func(e *engine.Engine) error {
+		if err := e.Look(); err != nil {
+			return err
+		}
+		from := m.clone.head
+		verdict, err := e.Judge(m.session.Commit)
+		if verdict.Safe && m.clone.plan == nil && m.clone.checkout(m.session.Commit) {
+			m.w.ledger.excuse(from, m.clone.head)
+			m.clone.rescued, m.session = append(m.clone.rescued, from), nil
+			m.clone.flushAll()
+		}
+		return err
+	})
+}
+
+// gitCommit commits the edits with plain git.
+func (m *machine) gitCommit() {
+	if dirty := m.clone.dirty(); len(dirty) > 0 {
+		m.clone.setHead(m.w.git.Put(object.Commit{Tree: m.staged(dirty), Parents: []object.Hash{m.clone.head},
+			Author: m.signature(), Committer: m.signature(), Message: fmt.Sprintln("by hand on", m.name, len(m.w.ledger.lines))}).Hash)
+	}
+}
+
+// rearrange deletes or renames a note, as people do in an editor.
+func (m *machine) rearrange(n int) {
+	name := m.pickNote(n)
+	if name == "" || !m.w.clashes {
+		return
+	}
+	entry := m.clone.files[name]
+	if m.clone.put(name, object.Entry{}); n%2 == 0 {
+		m.w.ledger.saved(m.clone, entry, object.Entry{})
+	} else {
+		m.clone.put(fmt.Sprintf("%s-%s%d.md", strings.TrimSuffix(name, ".md"), m.name, n), entry)
+	}
+}
+
+func (m *machine) pasteSecret(n int) {
+	m.w.ledger.secrets = true
+	if m.clone.put(secretFile, m.w.blob(secret+"\n")); n%2 == 0 {
+		m.gitCommit()
+	}
+}
+
+// dropSecret does what the problem's fix says.
+func (m *machine) dropSecret() {
+	if m.holdsSecret() {
+		m.ask(func(e *engine.Engine) error { _, err := e.Answer(person, problem.Secret, false); return err })
+		m.clone.put(secretFile, object.Entry{})
+	}
+}

@@ -1,0 +1,149 @@
+package sim
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+
+	"cabecao-node/internal/note"
+	"cabecao-node/internal/object"
+	"cabecao-node/internal/repo"
+	"cabecao-node/internal/worktree"
+	"cabecao-node/oplog"
+)
+
+// leaves checks what a node is about to send.
+func (w *world) leaves(m *machine, head object.Hash, data []byte) {
+	w.activity++
+	w.mustBeClean(m, data)
+	if head.IsZero() {
+		return
+	}
+	c := m.clone
+	// What the remote has is published whether or not the mark says so yet.
+	for _, commit := range w.git.Range(head, c.marks[repo.Published]) {
+		w.require(w.git.Contains(w.remote, commit.Hash), "marked before sent", "%s sends %s, which is not marked published", m.name, commit.Hash.Short())
+	}
+	c.mustHave(head)
+	for h := range c.unflushed {
+		w.require(!w.git.Contains(head, h) || w.ledger.left[h], "marked before sent", "%s sends a commit that is not on its disk yet", m.name)
+	}
+	w.published(m, head)
+}
+
+func (w *world) mustBeClean(m *machine, data []byte) {
+	w.require(!bytes.Contains(data, []byte(secret)), "no secret leaves", "%s lets the secret out", m.name)
+}
+
+func (w *world) published(m *machine, h object.Hash) {
+	if w.ledger.left[h] {
+		return
+	}
+	w.ledger.left[h] = true
+	w.require(len(w.ledger.left) < mostCommits, "quiet", "the machines never stop committing")
+	commit := w.git.Get(h)
+	w.require(!w.ledger.halfMade[h], "no half-made undo leaves", "%s sends %s", m.name, h.Short())
+	w.require(!w.flat(commit.Tree)[secretFile].Exists(), "no secret leaves", "%s sends %s", m.name, h.Short())
+	for _, parent := range commit.Parents {
+		w.published(m, parent)
+	}
+}
+
+func (w *world) pushed(m *machine, head object.Hash) {
+	w.logf("%s: pushes %s", m.name, head.String()[:6])
+	w.require(w.git.Contains(head, w.remote), "grows", "%s drops commits from the remote", m.name)
+	w.published(m, head)
+	w.remote = head
+	w.activity++
+}
+
+// moved checks and records a move of the branch by the node.
+func (w *world) moved(m *machine, move worktree.Move) {
+	w.activity++
+	fresh := w.git.Range(move.To, move.From)
+	for _, commit := range fresh {
+		if !w.ledger.left[commit.Hash] {
+			w.logf("%s:   new %v", m.name, w.show(commit.Hash))
+		}
+		if move.Reason == "revert" && commit.IsUndo() {
+			w.ledger.undid(commit)
+		}
+	}
+	w.logf("%s: the node moves the branch to %s (%s)", m.name, move.To.String()[:6], move.Reason)
+	dropped := w.git.Range(move.From, move.To)
+	for _, commit := range dropped {
+		w.require(!w.git.Contains(m.clone.marks[repo.Published], commit.Hash), "grows", "%s drops the published commit %s", m.name, commit.Hash.Short())
+	}
+	if move.Reason == "consolidate" && len(dropped) > 0 {
+		w.ledger.folded(fresh[0], dropped)
+	}
+}
+
+// checkFiles holds the commit that everyone ended on against what people did.
+func (w *world) checkFiles(head object.Hash) {
+	l, files := &w.ledger, w.flat(w.git.Get(head).Tree)
+	inNotes, inTree := map[line]string{}, map[line]bool{}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		_, isCopy := note.CopyOf(name)
+		w.require(!isCopy || w.clashed, "no needless copy", "nothing clashed, yet there is %s", name)
+		for _, n := range l.linesIn(files[name]) {
+			if inTree[n] = true; !isCopy {
+				inNotes[n] = name
+			}
+		}
+	}
+	undone, present := w.checkLists(head)
+	kept := []object.Hash{head}
+	for _, m := range w.machines {
+		kept = append(kept, m.clone.rescued...)
+	}
+	inHistory := l.inHistory(kept...)
+	for i, f := range l.lines {
+		n := line(i)
+		if f.excused {
+			continue
+		}
+		w.require(inHistory[n] || f.unsaved, "nothing is lost", "line %d is in no file and no commit", n)
+		if l.untraceable(f.op) || l.untraceable(f.closing) {
+			continue
+		}
+		if undone(f.op) || undone(f.closing) {
+			w.require(inNotes[n] == "", "files agree with the list", "line %d is in %s, but %s is undone", n, inNotes[n], brief(f.op))
+		} else if !f.removed {
+			w.require(inTree[n], "files agree with the list", "line %d (%s) stands, but is in no file", n, brief(f.op))
+		}
+		for _, write := range []oplog.ID{f.op, f.closing} {
+			if wanted, decided := l.wanted(write, present); decided && write != "" && (wanted || !w.restated(head, write)) {
+				w.require(undone(write) == wanted, "an undo stays undone", "people left %s (line %d) with undone=%v", brief(write), n, wanted)
+			}
+		}
+	}
+	w.require(w.git.Err() == nil, "whole", "%v", w.git.Err())
+}
+
+// checkLists checks that a node that has just started and Cabeção list the same writes as undone.
+func (w *world) checkLists(head object.Hash) (undone func(oplog.ID) bool, present map[oplog.ID]bool) {
+	graph, rows := oplog.NewGraph(w.store), map[oplog.ID]bool{}
+	for row := range graph.Rows(head) {
+		_, twice := rows[row.ID()]
+		w.require(!twice, "lists agree", "%s has two rows", brief(row.ID()))
+		rows[row.ID()] = row.UndoneBy != ""
+	}
+	present = map[oplog.ID]bool{}
+	state := graph.At(head)
+	for _, row := range w.list(head) {
+		present[row.Op] = true
+		if byNode, listed := rows[row.Op]; listed && !row.IsUndo() {
+			w.require(byNode == row.undone && byNode == state.Undone(row.Op), "lists agree",
+				"%s (%s): undone is %v in the node's list, %v in its state and %v in Cabeção's list", brief(row.Op), row.Hash.String()[:6], byNode, state.Undone(row.Op), row.undone)
+		}
+	}
+	return state.Undone, present
+}
+
+// restated reports whether the write is undone only because a node, settling a race between an undo of a
+// redo and another redo, named it. A redo made at the same time did not know of that, and loses to it.
+func (w *world) restated(head object.Hash, write oplog.ID) bool {
+	state := w.git.At(head)
+	return state.Undone(write) && !slices.ContainsFunc(state.Namers(write), func(c *oplog.Commit) bool { return c.IsUndo() && !state.Undone(c.Op) })
+}
