@@ -118,27 +118,36 @@ func (s Service) Install(ctx context.Context, in InstallRequest) (ServiceReport,
 		return ServiceReport{}, err
 	}
 	wanted, err := s.define(in)
-	if err == nil {
-		err = s.replace(ctx, wanted, in.Wait)
-	}
 	if err != nil {
 		return ServiceReport{}, err
 	}
-	missing, err := CheckRemote(ctx, s.brain)
-	if err != nil {
+	var missing *problem.Problem
+	var status Report
+	if err := s.replace(ctx, func() (err error) {
+		if err := s.start(ctx, wanted, in.Wait); err != nil {
+			return err
+		}
+		if missing, err = CheckRemote(ctx, s.brain); err == nil {
+			status, err = Status.Call(ctx, s.brain, None{})
+		}
+		if refusal.Is(err, refusal.NotRunning) || err == nil && !status.Running {
+			// A node logs why only once it has closed everything.
+			for end := time.Now().Add(10 * time.Second); !s.system.State(ctx, wanted).Failing && time.Now().Before(end) && ctx.Err() == nil; {
+				sleep(ctx, 100*time.Millisecond)
+			}
+			return s.failure(ctx, "stopped right after it started")
+		}
+		return err
+	}); err != nil {
 		return ServiceReport{}, err
 	}
 	if missing != nil {
 		return ServiceReport{}, refusal.New(refusal.Code(missing.Code), "the service is installed and keeps trying, but it is not syncing. %s", missing.Message).
 			Try("%s", missing.Fix)
 	}
-	status, err := Status.Call(ctx, s.brain, None{})
-	if err == nil && !status.Running {
-		err = s.failure(ctx, "stopped right after it started")
-	}
 	report := s.Status(ctx)
 	report.Problems = status.Problems
-	return report, err
+	return report, nil
 }
 
 // carried are the variables that decide which programs and settings the node finds. Logins are not among
@@ -180,14 +189,15 @@ func (s Service) define(in InstallRequest) (service.Service, error) {
 	return wanted, nil
 }
 
-func (s Service) replace(ctx context.Context, wanted service.Service, wait time.Duration) error {
+// replace removes any earlier service and runs install. If that fails, the earlier one is put back.
+func (s Service) replace(ctx context.Context, install func() error) error {
 	earlier, unknown := service.Load(s.brain.State)
 	if !s.Status(ctx).Installed {
 		unknown = fs.ErrNotExist
-	} else if err := s.system.Remove(ctx, wanted); err != nil {
+	} else if err := s.system.Remove(ctx, s.named()); err != nil {
 		return err
 	}
-	err := s.start(ctx, wanted, wait)
+	err := install()
 	if err == nil {
 		return nil
 	}

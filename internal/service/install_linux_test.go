@@ -1,6 +1,7 @@
 package service
 
 import (
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -126,6 +127,10 @@ func TestInstallFailsWithoutAUsableRemote(t *testing.T) {
 func TestAServiceThatDoesNotStartIsTakenBack(t *testing.T) {
 	h := newHost(t)
 	h.says(h.install("--env", "PATH=/nowhere").Fails(1, "service_failed"), "git was not found on the PATH", "Nothing is installed")
+	busy, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	defer busy.Close()
+	h.says(h.install("--metrics", busy.Addr().String()).Fails(1, "service_failed"), busy.Addr().String(), "Nothing is installed")
 	if len(h.units()) != 0 {
 		t.Fatalf("left: %q", h.units())
 	}
