@@ -57,6 +57,6 @@ func (a *app) guardCommand() *cobra.Command {
 	}
 	return group("guard", "The git hook that refuses a reset of commits that have left this machine", "  cabecao-node guard install",
 		set("install", "Install the hook; run does this too", "The guard is installed.", true),
-		set("uninstall", "Remove the hook, and put back any earlier one", "The guard is removed, until: cabecao-node guard install", false),
+		set("uninstall", "Remove the hook, and put back any earlier one", "The guard is removed, until the node next starts or you run: cabecao-node guard install", false),
 		check, inHook)
 }
