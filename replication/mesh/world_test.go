@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,7 +17,18 @@ import (
 	"cabecao-node/replication/roster"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+// The NATS libraries end their goroutines after Close returns, which on a busy machine takes longer than
+// goleak waits.
+func TestMain(m *testing.M) {
+	code := m.Run()
+	for deadline := time.Now().Add(15 * time.Second); code == 0 && goleak.Find() != nil && time.Now().Before(deadline); {
+	}
+	if err := goleak.Find(); code == 0 && err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
 
 func must(t testing.TB, err error) {
 	t.Helper()
