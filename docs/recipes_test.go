@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"cabecao-node/internal/testbed"
 )
@@ -85,6 +86,7 @@ func inCheckout(s *scene) {
 	s.laptop.Env = append(s.laptop.Env, "CHECKOUT="+root, "GOCACHE="+values[0], "GOMODCACHE="+values[1], "GOENV="+values[2],
 		"GOFLAGS=-buildvcs=false", "GOPROXY=off", "GOBIN="+s.T.TempDir(), "CGO_ENABLED="+os.Getenv("CGO_ENABLED"))
 	s.line = `cd "$CHECKOUT"; ` + s.line
+	s.Patience = max(s.Patience, 8*time.Minute) // it may have to compile everything
 }
 
 // write makes an operation in a session, for the command to name.
