@@ -79,7 +79,7 @@ func (d *duplicates) doubleTakenBack(undo *Commit) bool {
 	}
 	for _, double := range d.within(d.graph.namers[undo.Reverts[0]]) {
 		if !d.covers(double, undo) || d.knew(double.Op, undo.Op) || d.knew(undo.Op, double.Op) ||
-			slices.ContainsFunc(undo.Reverts, func(id ID) bool { return !slices.Contains(double.Reverts, id) }) {
+			slices.ContainsFunc(undo.Reverts, func(id ID) bool { return !slices.Contains(double.Reverts, id) || d.goesPast(double, id) }) {
 			continue
 		}
 		// A redo takes back only the undos that it knew of; an undo takes back the redos too that it did not.
@@ -101,7 +101,8 @@ func (d *duplicates) passedOver(undo *Commit) bool {
 			return false
 		}
 		before, after := d.graph.At(back.Parents...), d.graph.At(back.Hash)
-		return before.Undone(undo.Op) && d.wanted(back.Op) &&
+		by := before.UndoneBy(undo.Op)
+		return by != nil && before.Undo(by.Op) == nil && d.wanted(back.Op) &&
 			!slices.ContainsFunc(undo.Reverts, func(id ID) bool { return !before.Undone(id) || after.Undone(id) })
 	})
 }

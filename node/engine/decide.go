@@ -27,6 +27,8 @@ type Facts struct {
 	Sources     []Source
 	// MergerSince is when the node that should merge last showed progress. It is zero if that is this one.
 	MergerSince time.Time
+	// MergedInstead is how many times this node has merged in that one's place since they last agreed.
+	MergedInstead int
 
 	EditsAt, SweepAt, PushAt, FetchAt time.Time
 }
@@ -86,6 +88,8 @@ const (
 	// mergerPatience how long they do so while it is busy merging someone else.
 	mergerGrace    = time.Second
 	mergerPatience = 20 * time.Second
+	// mostGrowth is how many times the grace is multiplied by four.
+	mostGrowth = 3
 	// lockRecheck backs up the watch on Cabeção's lock, whose owner may die without a trace.
 	lockRecheck = 200 * time.Millisecond
 )
@@ -138,7 +142,9 @@ func wanted(f Facts) []Step {
 				publishAt = earliest(publishAt, step.At) // an incoming change ends a hold
 			}
 			if relation == Diverged && !source.Together && !f.MergerSince.IsZero() {
-				step.At = latest(step.At, earliest(latest(source.Since, f.MergerSince).Add(mergerGrace), source.Since.Add(mergerPatience)))
+				// On machines too slow for the grace, all would merge each other's merges for ever. So it grows.
+				grace := mergerGrace << (2 * min(f.MergedInstead, mostGrowth))
+				step.At = latest(step.At, earliest(latest(source.Since, f.MergerSince).Add(grace), source.Since.Add(mergerPatience+grace-mergerGrace)))
 			}
 			incoming = append(incoming, step)
 		}

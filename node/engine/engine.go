@@ -123,6 +123,8 @@ type Engine struct {
 	copies   copies
 	told     []oplog.ID
 
+	mergedInstead int
+
 	unfinished bool
 	retry      backoff // of local steps
 	sweep      backoff

@@ -158,7 +158,7 @@ func (e *Engine) facts() Facts {
 	now := e.World.Now()
 	f := Facts{Now: now, Locked: e.sight.Locked, RetryAt: e.retry.at, Unusable: e.usable() != nil, Paused: e.Memory.Paused,
 		Unfinished: e.unfinished, Rewritten: e.standing.rewritten, Dropped: e.remote.awaitingDrops() && e.remote.fetchedSinceDrops && e.standing.lost == 0,
-		EditsAt: e.edits.scanAt, SweepAt: e.sweep.at, MergerSince: e.mergerSince()}
+		EditsAt: e.edits.scanAt, SweepAt: e.sweep.at, MergerSince: e.mergerSince(), MergedInstead: e.mergedInstead}
 	if !f.Unusable {
 		f.Sources = e.sources()
 		f.Halted = e.halted()

@@ -89,6 +89,9 @@ func (e *Engine) sources() []Source {
 			sources = append(sources, Source{From: p.key, Head: p.Head, Relation: Missing, NotBefore: p.pull.at})
 		}
 	}
+	if e.mergedInstead > 0 && !slices.ContainsFunc(e.sortedPeers(), func(p *peer) bool { return e.exchanging(p) && p.Head != e.published }) {
+		e.mergedInstead = 0
+	}
 	if e.Memory.Rewritten == nil && !e.remote.head.IsZero() && e.sight.Remote != "" {
 		consider("", "the remote", e.remote.head, &e.remote.source)
 	}
@@ -199,6 +202,7 @@ func (e *Engine) takeIn(from roster.Key, theirs object.Hash) error {
 			return nil
 		}
 	}
+	instead := s.relation == Diverged && !e.mergerSince().IsZero()
 	err := e.change("take in", func(base object.Hash) (to, publish object.Hash) {
 		if e.sight.Head != head { // Cabeção got in first: its commit is to be vetted and sent
 			return base, object.Hash{}
@@ -213,6 +217,9 @@ func (e *Engine) takeIn(from roster.Key, theirs object.Hash) error {
 		}
 		return e.history.Integrate(base, publish, remote), publish
 	})
+	if instead && err == nil && e.graph.Contains(e.published, theirs) {
+		e.mergedInstead++
+	}
 	s.refused, s.retry.at = nil, time.Time{}
 	if stuck, ok := errors.AsType[*stuckError](err); ok {
 		s.refused = new(problem.New(problem.LocalFile, "", stuck.paths...))

@@ -210,7 +210,9 @@ func (c *clone) move(m worktree.Move, leave func(string) bool) error {
 	if err := c.point("branch"); err != nil {
 		return err
 	}
-	c.w.moved(c.machine, m)
+	if c.w.moved(c.machine, m); c.slow > 0 {
+		c.busy = max(c.busy, c.w.clock) + c.w.between(c.slow/2, c.slow)
+	}
 	c.head, c.flushed = m.To, m.To
 	return c.finish(m)
 }
@@ -366,6 +368,8 @@ func (c *clone) losePower() {
 		}
 		maps.DeleteFunc(c.tags, func(_ string, h object.Hash) bool { return !c.w.git.Contains(c.flushed, h) })
 		c.head, c.session = c.flushed, nil
+		// If that is the first commit of an undo, no second one is coming: it is the undo.
+		delete(c.w.ledger.halfMade, c.head)
 	}
 	c.flushAll()
 }

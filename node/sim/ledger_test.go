@@ -32,8 +32,8 @@ type wish struct {
 	// undone is, for each write whose standing it changed, whether it left it undone.
 	undone  map[oplog.ID]bool
 	touched []oplog.ID
-	// chained means that it undoes an undo.
-	chained bool
+	// chained means that it undoes an undo; redoesRestore, that the chain leads to a restore.
+	chained, redoesRestore bool
 }
 
 // ledger records what people did, apart from what the machines made of it.
@@ -126,10 +126,20 @@ func (l *ledger) undid(commit *oplog.Commit) {
 		}
 	}
 	made.chained = slices.ContainsFunc(commit.Reverts, func(id oplog.ID) bool { return before.Undo(id) != nil })
+	for c := commit; c != nil && len(c.Reverts) == 1 && c.Restores == "" && !made.redoesRestore; {
+		c = before.Undo(c.Reverts[0])
+		made.redoesRestore = c != nil && c.Restores != ""
+	}
 	l.wishes = append(l.wishes, made)
 	for _, n := range l.lost(git.Before(commit), commit.Tree) {
 		if f := &l.lines[n]; !slices.Contains(made.touched, f.op) && !slices.Contains(made.touched, f.closing) {
 			f.removed = true
+		}
+	}
+	// Undoing a write brings back the text that it replaced, even if that was undone where it could not be seen.
+	for _, n := range l.lost(commit.Tree, git.Before(commit)) {
+		if f := &l.lines[n]; commit.Restores == "" && !slices.Contains(made.touched, f.op) && before.Undone(f.op) {
+			f.excused = true
 		}
 	}
 }
@@ -189,6 +199,17 @@ func (l *ledger) excuseHalfMade(c *clone, paths []string) {
 	}
 }
 
+// excuseRename records that someone renames a file which a killed node had yet to replace. The node finishes
+// the job at the old path, and the renamed file is the person's own.
+func (l *ledger) excuseRename(c *clone, name string) {
+	if c.plan != nil && !c.plan.swapped[name] {
+		from, to := l.w.flat(c.plan.Files)[name], l.w.flat(l.w.git.Get(c.plan.To).Tree)[name]
+		for _, n := range l.linesIn(from) {
+			l.lines[n].excused = l.lines[n].excused || !slices.Contains(l.linesIn(to), n)
+		}
+	}
+}
+
 // wanted says what people's last words on a write were: those that no other wish knew of. An undo beats a
 // redo that did not know of it.
 func (l *ledger) wanted(write oplog.ID, present map[oplog.ID]bool) (undone, decided bool) {
@@ -202,12 +223,15 @@ func (l *ledger) wanted(write oplog.ID, present map[oplog.ID]bool) (undone, deci
 			undos++
 		}
 	}
-	for _, w := range wishes {
-		if slices.ContainsFunc(wishes, func(later wish) bool { return later.knew[w.op] }) {
-			continue
-		}
+	last := slices.DeleteFunc(slices.Clone(wishes), func(w wish) bool {
+		return slices.ContainsFunc(wishes, func(later wish) bool { return later.knew[w.op] })
+	})
+	for _, w := range last {
 		said, changed := w.undone[write]
-		if said {
+		// Undoing a restore is a redo, and loses a race as a whole: with the undos that it would bring back.
+		if said && len(last) > 1 && w.redoesRestore {
+			decided = false
+		} else if said {
 			return true, true
 		}
 		// A redo that is left only as a replay cannot show which of several undos it knew of.

@@ -31,6 +31,10 @@ type machine struct {
 	touched []string
 	noticed bool
 
+	// slow is how long each move of the files takes. Until busy has passed, work waits in the inbox.
+	slow, busy time.Duration
+	inbox      []func(*engine.Engine)
+
 	asleep   bool
 	deferred []func()
 	links    []link
@@ -80,7 +84,7 @@ func (m *machine) start() {
 }
 
 func (m *machine) stop() {
-	m.engine, m.fuse, m.touched, m.noticed = nil, 0, nil, false
+	m.engine, m.fuse, m.touched, m.noticed, m.inbox = nil, 0, nil, false, nil
 	m.clone.Discard()
 	m.w.reconnect()
 }
@@ -101,10 +105,32 @@ func (m *machine) call(work func(*engine.Engine)) {
 		timer, e := m.timer, m.engine
 		m.later(max(wake.Sub(m.now()), time.Millisecond), func() {
 			if m.timer == timer && m.engine == e {
-				m.call(func(*engine.Engine) {})
+				m.queue(func(*engine.Engine) {})
 			}
 		})
 	}
+}
+
+// queue is call, once the loop is free. All the work that waited is done before the next step.
+func (m *machine) queue(work func(*engine.Engine)) {
+	if m.busy <= m.w.clock && m.inbox == nil {
+		m.call(work)
+		return
+	}
+	if m.inbox = append(m.inbox, work); len(m.inbox) > 1 {
+		return
+	}
+	e := m.engine
+	m.later(m.busy-m.w.clock, func() {
+		if inbox := m.inbox; m.engine == e {
+			m.inbox = nil
+			m.call(func(e *engine.Engine) {
+				for _, work := range inbox {
+					work(e)
+				}
+			})
+		}
+	})
 }
 
 // later has the machine do something after a while, or when it wakes.
@@ -123,7 +149,7 @@ func (m *machine) post(wait time.Duration, work func(*engine.Engine)) {
 	if e := m.engine; e != nil {
 		m.later(wait, func() {
 			if m.engine == e {
-				m.call(work)
+				m.queue(work)
 			}
 		})
 	}
@@ -231,11 +257,11 @@ func (m *machine) Send(key roster.Key, _ string, event replication.Event) {
 			if l.up && l.epoch == sent {
 				heard, err := replication.DecodeEvent(data)
 				w.git.Fail(err)
-				to.call(func(e *engine.Engine) { e.Heard(m.key, heard) })
+				to.queue(func(e *engine.Engine) { e.Heard(m.key, heard) })
 			}
 		})
 	}
-	l.last = max(l.last, w.clock+w.between(time.Millisecond, 10*time.Millisecond))
+	l.last = max(l.last, max(w.clock, m.busy)+w.between(time.Millisecond, 10*time.Millisecond))
 	if w.unlucky(30) { // late, and in order
 		l.last += w.between(0, 3*time.Second)
 	}
@@ -243,7 +269,7 @@ func (m *machine) Send(key roster.Key, _ string, event replication.Event) {
 		deliver(l.last - w.clock)
 	} else {
 		// Lost, overtaken, or doubled. The mesh reports each as a possible loss.
-		late := w.between(0, 3*time.Second)
+		late := max(m.busy-w.clock, 0) + w.between(0, 3*time.Second)
 		for _, wait := range []time.Duration{late, l.last - w.clock}[:w.rng.IntN(3)] {
 			deliver(wait)
 		}

@@ -218,6 +218,7 @@ func (m *machine) rearrange(n int) {
 	if m.clone.put(name, object.Entry{}); n%2 == 0 {
 		m.w.ledger.saved(m.clone, entry, object.Entry{})
 	} else {
+		m.w.ledger.excuseRename(m.clone, name)
 		m.clone.put(fmt.Sprintf("%s-%s%d.md", strings.TrimSuffix(name, ".md"), m.name, n), entry)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,7 +37,10 @@ func (w *world) heal() {
 	for _, m := range w.machines {
 		m.dropSecret()
 	}
-	w.pass(3 * time.Minute)
+	w.pass(2 * time.Minute)
+	if slices.ContainsFunc(w.machines, func(m *machine) bool { return m.slow > 0 }) { // which they stay
+		w.pass(5 * time.Minute)
+	}
 }
 
 // checkRest checks that the machines agree and stay quiet, and then what they agree on.
@@ -74,7 +78,7 @@ func runSeeds(t *testing.T, bare bool) {
 		s := invent(seed, bare)
 		if _, failure := s.run(nil); failure != nil {
 			report := failure.Error()
-			if failed++; failed <= 8 {
+			if failed++; failed <= 8 && failure.promise != "quiet" { // a run that never rests is slow to shrink
 				report = explain(s, failure)
 			}
 			t.Errorf("replay with -run %s -seed %d: %s", t.Name(), seed, report)

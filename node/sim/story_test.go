@@ -64,6 +64,13 @@ func verbs() []verb {
 			}
 		}},
 		{"remote-up", 2, 0, func(m *machine, _ int) { m.noRemote = false }},
+		{"overload", 1, 0, func(m *machine, n int) {
+			for _, each := range m.w.machines {
+				if each == m || n%2 == 0 {
+					each.slow = time.Duration(1+n%5) * time.Second
+				}
+			}
+		}},
 		{"sleep", 1, 0, func(m *machine, _ int) { m.asleep = true; m.w.reconnect() }},
 		{"stop", 2, 0, func(m *machine, _ int) { m.stop() }},
 		{"start", 3, 0, func(m *machine, _ int) { m.start() }},

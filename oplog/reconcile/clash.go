@@ -84,7 +84,7 @@ func (m *merging) claim(s *side, file, base merge.File) claim {
 		if commit.Restores != "" {
 			undo = commit
 		}
-		if by := m.truth.UndoneBy(commit.Op); undo == nil || by != nil && by.IsUndo() || m.private(s, undo) {
+		if undo == nil || m.takenBack(undo) || m.private(s, undo) {
 			continue
 		}
 		c.undos = append(c.undos, commit)
@@ -98,6 +98,14 @@ func (m *merging) claim(s *side, file, base merge.File) claim {
 		}
 	}
 	return c
+}
+
+// takenBack reports whether someone undid the undo. A later restore that names both it and all that it names
+// has only made it again, and changed no file in doing so.
+func (m *merging) takenBack(undo *oplog.Commit) bool {
+	by := m.truth.UndoneBy(undo.Op)
+	return by != nil && by.IsUndo() &&
+		(len(undo.Reverts) == 0 || slices.ContainsFunc(undo.Reverts, func(id oplog.ID) bool { return !slices.Contains(by.Reverts, id) }))
 }
 
 // private reports whether the undo bears only on writes that the other side never had. It is then an edit
