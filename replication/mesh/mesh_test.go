@@ -300,14 +300,19 @@ func TestASeenAddressIsTriedAfterARestart(t *testing.T) {
 	awaitTalk(a, b)
 }
 
-// They join one by one: under the race detector, on a busy machine, 380 handshakes at once all time out.
+// They join one by one and only the newcomer dials: under the race detector, on a busy machine, 380
+// handshakes at once all time out.
 func TestTwentyMachines(t *testing.T) {
 	nodes := newNodes(t, 20)
+	members := make([]roster.Member, len(nodes))
+	for i, n := range nodes {
+		members[i].Key = n.key
+	}
 	for i, a := range nodes {
-		a.config.Roster.Members = a.config.Roster.Members[:i+1]
+		a.config.Roster = roster.Roster{Members: slices.Clone(members)}
 		start(a)
+		members[i].Addresses = []string{fmt.Sprint("127.0.0.1:", a.Port())}
 		for _, b := range nodes[:i] {
-			b.SetRoster(a.config.Roster)
 			awaitRoute(a, b, RouteDirect)
 		}
 	}
