@@ -28,20 +28,24 @@ func (p past) follow(ctx context.Context, given string) (name string, commits ma
 		return "", nil, err
 	}
 	commits = map[object.Hash][]string{}
-	touching := map[string][]object.Hash{}
+	touching := map[string][]touch{}
 	aliases := []alias{{name: name}}
 	for i := 0; i < len(aliases) && p.Err() == nil; i++ {
 		a := aliases[i]
 		if _, asked := touching[a.name]; !asked {
-			touching[a.name] = p.revList(ctx, "--full-history", "--no-merges", p.Head.String(), "--", a.name)
+			touching[a.name] = p.touches(ctx, a.name)
 		}
-		for _, h := range touching[a.name] {
+		for _, t := range touching[a.name] {
+			h := t.commit
 			// On the far side of the rename, the name is some other note's.
 			if !a.rename.IsZero() && h != a.rename && (a.later && p.Contains(a.rename, h) || !a.later && p.Contains(h, a.rename)) {
 				continue
 			}
 			if !slices.Contains(commits[h], a.name) {
 				commits[h] = append(commits[h], a.name)
+			}
+			if !t.addsOrRemoves {
+				continue
 			}
 			if next, ok := p.renamed(h, a.name); ok && (a.rename.IsZero() || next.later == a.later) && !slices.Contains(aliases, next) {
 				aliases = append(aliases, next)
@@ -52,6 +56,27 @@ func (p past) follow(ctx context.Context, given string) (name string, commits ma
 		return "", nil, noSuchNote(given)
 	}
 	return name, commits, p.Err()
+}
+
+// touch is a commit that changed a path.
+type touch struct {
+	commit        object.Hash
+	addsOrRemoves bool
+}
+
+// touches asks git for the commits that changed the path, on every side of every merge.
+func (p past) touches(ctx context.Context, name string) (found []touch) {
+	out, err := p.repo.Git.With("GIT_FLUSH=0").Run(ctx, "log", "--no-follow", "--no-show-signature", "--no-color", "--no-renames", "--full-history", "--no-merges",
+		"--min-parents=1", "--format=%H", "--name-status", p.Head.String(), "--", name)
+	p.Fail(err)
+	for line := range strings.SplitSeq(out, "\n") {
+		if len(found) > 0 && (strings.HasPrefix(line, "A\t") || strings.HasPrefix(line, "D\t")) {
+			found[len(found)-1].addsOrRemoves = true
+		} else if h, err := object.ParseHash(line); err == nil {
+			found = append(found, touch{commit: h})
+		}
+	}
+	return found
 }
 
 func noSuchNote(given string) error {

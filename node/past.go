@@ -46,25 +46,15 @@ func (p past) files(commit *oplog.Commit, paths []string) []patch.File {
 	return set.Files()
 }
 
-// revList is the commits that `git rev-list` gives, in its order.
-func (p past) revList(ctx context.Context, args ...string) (hashes []object.Hash) {
-	out, err := p.repo.Git.Run(ctx, append([]string{"rev-list"}, args...)...)
-	p.Fail(err)
-	for line := range strings.FieldsSeq(out) {
-		h, err := object.ParseHash(line)
-		p.Fail(err)
-		hashes = append(hashes, h)
-	}
-	return hashes
-}
-
 // has returns a function that says whether a commit under the head is also under there.
 func (p past) has(ctx context.Context, there object.Hash) func(object.Hash) bool {
-	lacking := map[object.Hash]bool{}
+	lacking := map[string]bool{}
 	if !there.IsZero() && there != p.Head {
-		for _, h := range p.revList(ctx, "--ignore-missing", p.Head.String(), "^"+there.String(), "--") {
-			lacking[h] = true
+		out, err := p.repo.Git.Run(ctx, "rev-list", "--ignore-missing", p.Head.String(), "^"+there.String(), "--")
+		p.Fail(err)
+		for line := range strings.FieldsSeq(out) {
+			lacking[line] = true
 		}
 	}
-	return func(h object.Hash) bool { return !there.IsZero() && !lacking[h] }
+	return func(h object.Hash) bool { return !there.IsZero() && !lacking[h.String()] }
 }

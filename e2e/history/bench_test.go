@@ -3,13 +3,32 @@
 package history
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
 	"net/http"
+	"os"
+	"strconv"
 	"strings"
 	"testing"
 
 	"cabecao-node/internal/testbed"
 )
+
+// processorTime is the milliseconds that a process and its ended children have used, where Linux tells.
+// Unlike the clock, it says little of how busy the machine is.
+func processorTime(pid int) (ms float64, ok bool) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	if err != nil {
+		return 0, false
+	}
+	const userTime, tick = 11, 10
+	for _, field := range strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))[userTime : userTime+4] {
+		ticks, _ := strconv.ParseFloat(field, 64)
+		ms += ticks * tick
+	}
+	return ms, true
+}
 
 // BenchmarkPage times the page's calls in a brain of 1,000 notes and 50,000 operations.
 func BenchmarkPage(b *testing.B) {
@@ -42,8 +61,12 @@ func BenchmarkPage(b *testing.B) {
 		{"restore points", "points", `{}`},
 	} {
 		b.Run(c.what, func(b *testing.B) {
+			before, measured := processorTime(m.PID())
 			for b.Loop() {
 				call(b, c.name, c.body)
+			}
+			if after, _ := processorTime(m.PID()); measured {
+				b.ReportMetric((after-before)/float64(b.N), "cpu-ms/op")
 			}
 		})
 	}

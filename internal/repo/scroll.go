@@ -30,7 +30,7 @@ type scrolled struct {
 func (r *Repo) Scroll(ctx context.Context, tip object.Hash) (*Scroll, error) {
 	ctx, stop := context.WithCancel(ctx)
 	s := &Scroll{Reader: r.Reader(ctx), stop: stop, commits: map[object.Hash]scrolled{}}
-	list, read := r.Git.Command(ctx, "rev-list", "--date-order", tip.String(), "--"), r.Git.Command(ctx, "cat-file", "--batch", "--buffer")
+	list, read := r.Git.With("GIT_FLUSH=0").Command(ctx, "rev-list", "--date-order", tip.String(), "--"), r.Git.Command(ctx, "cat-file", "--batch", "--buffer")
 	var out io.Reader
 	var err error
 	if read.Stdin, err = list.StdoutPipe(); err == nil {
@@ -49,6 +49,13 @@ func (r *Repo) Scroll(ctx context.Context, tip object.Hash) (*Scroll, error) {
 	return s, nil
 }
 
+// ahead is how far the stream is read past a commit that the walk has reached. Read cannot tell a commit
+// from a tree by its name, so it does not wait for the stream: the parents must be here already.
+const ahead = 100
+
+// place is the generation of the stream's next commit.
+func (s *Scroll) place() uint64 { return math.MaxUint32 - uint64(len(s.commits)) }
+
 // next takes one commit from the stream. If git fails the stream just ends, and the Reader meets the cause.
 func (s *Scroll) next() {
 	stream := s.stream
@@ -65,7 +72,7 @@ func (s *Scroll) next() {
 	}
 	data := make([]byte, size+1)
 	if _, err := io.ReadFull(stream, data); err == nil {
-		s.commits[h], s.stream = scrolled{data[:size:size], uint64(math.MaxUint32 - len(s.commits))}, stream
+		s.commits[h], s.stream = scrolled{data[:size:size], s.place()}, stream
 	}
 }
 
@@ -73,7 +80,7 @@ func (s *Scroll) next() {
 // Git lists no parent before its children, so the place in the stream will do.
 func (s *Scroll) Generation(h object.Hash) (uint64, bool) {
 	for {
-		if commit, ok := s.commits[h]; ok || s.stream == nil {
+		if commit, ok := s.commits[h]; ok && commit.generation >= s.place()+ahead || s.stream == nil {
 			return commit.generation, ok
 		}
 		s.next()
