@@ -26,6 +26,7 @@ type Remote struct {
 	Branch string // the local one
 
 	timeouts atomic.Int32 // transfers in a row that ran out of time
+	locked   atomic.Int32 // pushes in a row that met a lock file on the remote
 }
 
 // DeniedError is a remote that answers and refuses.
@@ -36,7 +37,10 @@ func (e *DeniedError) Error() string { return "the remote refuses: " + e.Reason 
 // ErrMoved means that the remote's branch is not where it was last seen, or that git lost a race for a ref.
 var ErrMoved = errors.New("the remote's branch has moved")
 
-const callPatience = 30 * time.Second
+const (
+	callPatience   = 30 * time.Second
+	lockedTooOften = 7
+)
 
 // reach returns a runner that never prompts, the remote's name and its branch's.
 func (r *Remote) reach() (runner git.Runner, remote, branch string, err error) {
@@ -125,6 +129,12 @@ func (r *Remote) transfer(ctx context.Context, runner git.Runner, args ...string
 	} else {
 		r.timeouts.Store(0)
 	}
+	// Another push holds the remote's lock for an instant. One that died there holds it until someone steps in.
+	if failed, ok := errors.AsType[*git.Error](err); !ok || !strings.Contains(failed.Stderr, "[remote rejected]") || !strings.Contains(failed.Stderr, "File exists") {
+		r.locked.Store(0)
+	} else if r.locked.Add(1) >= lockedTooOften {
+		return denied(failed)
+	}
 	return classify(err)
 }
 
@@ -168,7 +178,11 @@ func classify(err error) error {
 	case has(offlineSigns) && !strings.Contains(said, "[remote rejected]"), strings.Contains(said, "does not appear to be a git repository"):
 		return err
 	case has(denialSigns):
-		return &DeniedError{strings.Join(strings.Fields(oplog.OneLine(failed.Stderr[:min(len(failed.Stderr), 1000)])), " ")}
+		return denied(failed)
 	}
 	return err
+}
+
+func denied(failed *git.Error) error {
+	return &DeniedError{strings.Join(strings.Fields(oplog.OneLine(failed.Stderr[:min(len(failed.Stderr), 1000)])), " ")}
 }

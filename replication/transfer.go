@@ -7,10 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
 
+	"cabecao-node/internal/durable"
 	"cabecao-node/internal/git"
 	"cabecao-node/internal/object"
 	"cabecao-node/replication/roster"
@@ -41,9 +44,17 @@ type Requester func(ctx context.Context, data []byte) ([]byte, error)
 func Pull(ctx context.Context, r git.Runner, request Requester, want object.Hash, haves []object.Hash, progress func(int64)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	cmd := r.Command(ctx, "index-pack", "--stdin", "--fix-thin")
-	var stderr strings.Builder
-	cmd.Stderr = &stderr
+	objects, err := r.Run(ctx, "rev-parse", "--path-format=absolute", "--git-path", "objects")
+	if err != nil {
+		return err
+	}
+	// Under a name of git's choosing, each transfer that broke off would stay on the disk for two weeks.
+	temporary := filepath.Join(objects, "tmp_peer_"+rand.Text())
+	defer os.Remove(temporary + ".pack")
+	defer os.Remove(temporary + ".idx")
+	cmd := r.Command(ctx, "-c", "pack.writeReverseIndex=false", "-c", "core.fsync=pack,pack-metadata", "index-pack", "--stdin", "--fix-thin", temporary+".pack")
+	var stdout, stderr strings.Builder
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	in, err := cmd.StdinPipe()
 	if err != nil {
 		return err
@@ -74,8 +85,25 @@ func Pull(ctx context.Context, r git.Runner, request Requester, want object.Hash
 	close(chunks)
 	if storeErr := <-stored; storeErr != nil && (err == nil || errors.Is(err, context.Canceled)) {
 		return fmt.Errorf("storing a peer's commits: %s (%w)", strings.TrimSpace(stderr.String()), storeErr)
+	} else if err != nil {
+		return err
 	}
-	return err
+	return install(temporary, filepath.Join(objects, "pack", "pack-"+strings.TrimSpace(strings.TrimPrefix(stdout.String(), "pack"))))
+}
+
+// install moves a pack to where git finds it, which it does by the index.
+func install(from, to string) error {
+	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
+		return err
+	}
+	for _, ending := range []string{".pack", ".idx"} {
+		if err := os.Rename(from+ending, to+ending); err != nil {
+			if _, missing := os.Stat(to + ending); missing != nil { // Windows does not replace the same pack while git reads it
+				return err
+			}
+		}
+	}
+	return durable.SyncDir(filepath.Dir(to))
 }
 
 // Packs serves Pull's requests, one transfer at a time for each peer.
@@ -130,16 +158,16 @@ func (p *Packs) start(ctx context.Context, from roster.Key, request packRequest)
 	if !p.May(request.Want) {
 		return errors.New("that commit is not published here")
 	}
-	revisions := request.Want.String() + "\n"
+	revisions := []string{request.Want.String()}
 	for _, have := range request.Haves {
 		if _, err := p.Size(have); err == nil {
-			revisions += "^" + have.String() + "\n"
+			revisions = append(revisions, "^"+have.String())
 		}
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	// Between a person's own machines, time spent compressing is seldom won back.
 	cmd := p.Git.Command(ctx, "pack-objects", "--revs", "--stdout", "--thin", "--delta-base-offset", "--compression=1", "--quiet")
-	cmd.Stdin = strings.NewReader(revisions)
+	cmd.Stdin = strings.NewReader(strings.Join(revisions, "\n") + "\n")
 	out, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()

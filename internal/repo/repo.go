@@ -115,6 +115,12 @@ var ErrBusy = errors.New("another program is changing the brain")
 // staleAfter is Cabeção's rule for a lock file of git's.
 const staleAfter = 30 * time.Second
 
+// Locked reports whether git's lock file is there, and not stale.
+func Locked(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && time.Since(info.ModTime()).Abs() < staleAfter
+}
+
 // ClearLock returns nil if git's lock file is not there, or was stale and is now removed, and else ErrBusy.
 func ClearLock(path string) error {
 	info, err := os.Lstat(path)

@@ -8,11 +8,13 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"cabecao-node/internal/object"
+	"cabecao-node/internal/repo"
 )
 
 // Edit is a path where the files or the index differ from the branch.
@@ -37,6 +39,7 @@ func (t *Tree) Edits(tree object.Hash) ([]Edit, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.listed, _ = t.gitAtWork()
 	out, err := t.Git.Run(context.Background(), "status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
 	if err != nil {
 		return nil, err
@@ -139,7 +142,7 @@ func (t *Tree) readWhole(edit Edit) ([]byte, fs.FileInfo, error) {
 }
 
 // Capture stores the files as git would, and returns their entries; one that is gone has the zero Entry.
-// A file that cannot be read gets its Err set.
+// A file that cannot be read gets its Err set. It returns repo.ErrBusy if git was at work since Edits began.
 func (t *Tree) Capture(edits []Edit) ([]object.Entry, error) {
 	f, err := t.filters()
 	if err != nil {
@@ -168,7 +171,31 @@ func (t *Tree) Capture(edits []Edit) ([]object.Entry, error) {
 			}
 		}
 	}
+	// A reset changes the files long before the guard puts them back, and that is nobody's edit.
+	if state, busy := t.gitAtWork(); len(edits) > 0 && (busy || state != t.listed) {
+		return nil, fmt.Errorf("%w: git is changing the index or the branch", repo.ErrBusy)
+	}
 	return entries, nil
+}
+
+// longestReset is how long git may take, in its hooks, between writing ORIG_HEAD and locking the branch.
+const longestReset = 10 * time.Second
+
+// gitAtWork returns what changes whenever git writes the index or locks the branch, and whether it is in the
+// middle of that.
+func (t *Tree) gitAtWork() (state string, busy bool) {
+	index := filepath.Join(t.GitDir, "index")
+	locks := []string{index + ".lock", filepath.Join(t.GitDir, "ORIG_HEAD.lock"), filepath.Join(t.GitDir, "HEAD.lock"), t.RefFile(t.BranchRef()) + ".lock"}
+	busy = slices.ContainsFunc(locks, repo.Locked)
+	// A reset holds no lock after it has written the files, the index and then ORIG_HEAD.
+	origin := filepath.Join(t.GitDir, "ORIG_HEAD")
+	if noted, err := os.Lstat(origin); err == nil && !busy && time.Since(noted.ModTime()).Abs() < longestReset {
+		written, err := os.Lstat(index)
+		was, _ := os.ReadFile(origin)
+		head, _ := t.Ref(t.BranchRef())
+		busy = err == nil && !written.ModTime().After(noted.ModTime()) && strings.HasPrefix(string(was), head.String())
+	}
+	return repo.Stamp(append(locks, index)...), busy
 }
 
 // Unchanged reports whether each of the paths surely holds what the tree does, which spares a `git status`.

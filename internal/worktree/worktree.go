@@ -31,6 +31,8 @@ type Tree struct {
 		changes []object.Change
 	}
 	unheld []string // nil until read
+	// listed is the state of git's index and locks when Edits last began.
+	listed string
 }
 
 func (t *Tree) abs(path string) string { return filepath.Join(t.Root, filepath.FromSlash(path)) }
