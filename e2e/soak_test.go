@@ -37,7 +37,7 @@ func TestSoak(t *testing.T) {
 	visitor.Start(flags...)
 	w.AwaitConnected()
 	typed, _ := testbed.Seeded(100)
-	typing := startTyping(w, 1, func() time.Duration { return 30 * time.Second }, typed)
+	typing := startTyping(w, 1, func() time.Duration { return 2 * time.Minute }, typed)
 
 	const samples = 12
 	var early, late usage
@@ -49,6 +49,12 @@ func TestSoak(t *testing.T) {
 			name, text := testbed.Seeded(turn % 100)
 			if op := m.Write(name, testbed.WithLine(text, 1, fmt.Sprint("turn ", turn))); turn%3 != 0 {
 				m.Agent("undo", "--op", op).OK()
+			}
+			if apart := turn%60 > 20 && turn%60 <= 25; !apart { // so that a busy machine does less, and does not fall behind
+				head := m.Head()
+				for _, peer := range w.Running() {
+					w.Until(peer.Name+" has the write", func() bool { return peer.Contains("HEAD", head) })
+				}
 			}
 			switch turn % 60 {
 			case 20:
@@ -106,11 +112,14 @@ func measure(t *testing.T, m *testbed.Machine, metrics string) usage {
 		}
 		return n
 	}
-	response, err := http.Get("http://" + metrics + "/metrics")
-	check(t, err)
-	defer response.Body.Close()
-	exported, err := io.ReadAll(response.Body)
-	check(t, err)
+	var exported []byte
+	m.World.Until("the metrics are served", func() bool {
+		response, err := http.Get("http://" + metrics + "/metrics")
+		check(t, err)
+		defer response.Body.Close()
+		exported, err = io.ReadAll(response.Body)
+		return err == nil && response.StatusCode == http.StatusOK
+	})
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", m.PID()))
 	check(t, err)
 	descriptors, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", m.PID()))

@@ -115,11 +115,17 @@ func (m *Machine) Script(name, body string) string {
 // WriteScript writes an executable shell script.
 func (w *World) WriteScript(file, body string) {
 	w.T.Helper()
+	w.WriteProgram(file, []byte("#!/bin/sh\n"+body+"\n"))
+}
+
+// WriteProgram writes an executable file.
+func (w *World) WriteProgram(file string, data []byte) {
+	w.T.Helper()
 	w.must(os.MkdirAll(filepath.Dir(file), 0o755))
 	// A child that another test forks while the file is open would make it "busy" to execute.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	w.must(os.WriteFile(file, []byte("#!/bin/sh\n"+body+"\n"), 0o755))
+	w.must(os.WriteFile(file, data, 0o755))
 }
 
 // Launch starts the node with quick timers, which flags can override, and does not wait for it.
