@@ -70,6 +70,8 @@ func (s *State) leavesIn(c *Commit, write ID) bool {
 		if target := s.Undo(id); target != nil && target.generation < c.generation && slices.Contains(g.Touched(target), write) {
 			if before := !g.At(target.Parents...).Undone(write); before != s.leavesIn(target, write) {
 				in = before
+			} else if c.Replayed() && target.Replayed() { // it may have been made when its target still did something
+				in = !before
 			}
 		}
 	}

@@ -169,7 +169,7 @@ func (s story) shrink(promise string) story {
 		calm, punctual := s, s
 		calm.faults, punctual.skew = false, false
 		smaller = s.faults && try(calm) || s.skew && try(punctual)
-		for i := len(s.steps) - 1; i >= 0; i-- {
+		for i := range slices.Backward(s.steps) {
 			next := s
 			next.steps = slices.Delete(slices.Clone(s.steps), i, i+1)
 			smaller = try(next) || smaller

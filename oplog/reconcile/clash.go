@@ -78,6 +78,8 @@ func (m *merging) claim(s *side, file, base merge.File) claim {
 	c := claim{side: s, file: file, writer: m.writer(s, cmp.Or(file.Path, base.Path))}
 	if file.Exists() {
 		c.rank = edited
+	} else if slices.ContainsFunc(m.undoneOn(s), func(st step) bool { return m.Entry(st.from, base.Path).Exists() && !m.Entry(st.to, base.Path).Exists() }) {
+		c.rank = undoneAway // even if the note had been deleted by hand before its adding was undone
 	}
 	for _, commit := range s.writers[cmp.Or(base.Path, file.Path)] {
 		undo := m.truth.Undo(commit.Op)
@@ -111,10 +113,7 @@ func (m *merging) takenBack(undo *oplog.Commit) bool {
 // private reports whether the undo bears only on writes that the other side never had. It is then an edit
 // like any other: there is nothing on the other side for it to keep out.
 func (m *merging) private(s *side, undo *oplog.Commit) bool {
-	other := m.sides[0]
-	if other == s {
-		other = m.sides[1]
-	}
+	other := m.other(s)
 	return undo.Restores == "" && !slices.ContainsFunc(m.Touched(undo), func(id oplog.ID) bool {
 		is := func(c *oplog.Commit) bool { return c.ID() == id }
 		own := slices.IndexFunc(s.commits, is)

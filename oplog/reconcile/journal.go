@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"bytes"
+	"slices"
 
 	"cabecao-node/internal/lines"
 	"cabecao-node/internal/textmerge"
@@ -11,13 +12,11 @@ import (
 // different places, and a line that has only moved must not count as a new one: it would outlive its undo.
 func joinJournals(base, ours, theirs []byte) []byte {
 	merged := textmerge.Union(base, ours, theirs)
-	changed := disturbed(base, ours)
-	if other := disturbed(base, theirs); len(other) < len(changed) {
-		changed = other
-	}
-	if len(changed) == 0 {
+	changed := slices.Concat(shorter(disturbed(base, ours), disturbed(base, theirs)), []byte("\n"), shorter(disturbed(ours, base), disturbed(theirs, base)))
+	if len(changed) == 1 {
 		return merged
 	}
+	head := min(lines.CommonPrefix(base, ours), lines.CommonPrefix(base, theirs), lines.CommonPrefix(base, merged))
 	counts := map[string]*[3]int{}
 	for line := range bytes.Lines(changed) {
 		if text := bytes.TrimSpace(line); len(text) > 0 {
@@ -25,7 +24,7 @@ func joinJournals(base, ours, theirs []byte) []byte {
 		}
 	}
 	for i, version := range [][]byte{base, ours, theirs} {
-		for line := range bytes.Lines(version) {
+		for line := range bytes.Lines(version[head:]) {
 			if count := counts[string(bytes.TrimSpace(line))]; count != nil {
 				count[i]++
 			}
@@ -33,10 +32,12 @@ func joinJournals(base, ours, theirs []byte) []byte {
 	}
 	allowed := make(map[string]int, len(counts))
 	for text, n := range counts {
-		allowed[text] = max(n[1]+n[2]-n[0], min(n[1], n[2]))
+		// What both sides added, or both removed, counts once.
+		fewer, more := min(n[1], n[2]), max(n[1], n[2])
+		allowed[text] = min(max(n[1]+n[2]-n[0], fewer), more)
 	}
-	kept := make([]byte, 0, len(merged))
-	for line := range bytes.Lines(merged) {
+	kept := append(make([]byte, 0, len(merged)), merged[:head]...)
+	for line := range bytes.Lines(merged[head:]) {
 		text := bytes.TrimSpace(line)
 		left, counted := allowed[string(text)]
 		if !counted || left > 0 {
@@ -53,4 +54,11 @@ func joinJournals(base, ours, theirs []byte) []byte {
 func disturbed(base, side []byte) []byte {
 	head := lines.CommonPrefix(base, side)
 	return base[head : len(base)-lines.CommonSuffix(base[head:], side[head:])]
+}
+
+func shorter(a, b []byte) []byte {
+	if len(b) < len(a) {
+		return b
+	}
+	return a
 }

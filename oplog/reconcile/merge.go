@@ -18,6 +18,7 @@ type side struct {
 	state   *oplog.State
 	tree    object.Hash
 	writers map[string][]*oplog.Commit // by path, read only if something clashes
+	undone  *[]step                    // likewise
 }
 
 func (r *Reconciler) side(tip, other object.Hash) *side {
@@ -46,7 +47,8 @@ func (r *Reconciler) merge(a, b, remote object.Hash, made map[[2]object.Hash]obj
 		return known
 	}
 	var base object.Hash
-	for i, next := range r.Bases([]object.Hash{a}, []object.Hash{b}) {
+	bases := r.Bases([]object.Hash{a}, []object.Hash{b})
+	for i, next := range bases {
 		if i > 0 {
 			next = r.merge(base, next, object.Hash{}, made)
 		}
@@ -69,7 +71,7 @@ func (r *Reconciler) merge(a, b, remote object.Hash, made map[[2]object.Hash]obj
 		}
 		m.keepCopy(owner, file)
 	}
-	if len(result.Clashes) > 0 || slices.ContainsFunc(fresh, func(c *oplog.Commit) bool { return c.Action() == "conflict" }) {
+	if len(result.Clashes) > 0 || len(bases) > 1 || slices.ContainsFunc(fresh, func(c *oplog.Commit) bool { return c.Action() == "conflict" }) {
 		tree = m.keepOut(tree)
 	}
 	tree, lines := r.addCopies(tree, m.copies)
@@ -130,17 +132,32 @@ func (m *merging) align(base object.Hash) object.Hash {
 // keepOut takes out the writes that one side undid and the other still brings in. A plain merge does that by
 // itself, but not if the undo found nothing to change because a clash had put the write in a conflict copy.
 func (m *merging) keepOut(tree object.Hash) object.Hash {
-	for i, s := range m.sides {
-		stands := m.differing(m.Touched(s.commits...), m.sides[1-i].state)
-		maps.DeleteFunc(stands, func(_ oplog.ID, stands bool) bool { return stands })
-		for _, step := range m.steps(s.tip.Hash, stands) {
+	for _, s := range m.sides {
+		for _, step := range m.undoneOn(s) {
 			// If the undoing side has the same lines, someone wrote them again.
-			if m.canApply(tree, step.from, step.to) && !m.canApply(s.tree, step.from, step.to) {
+			if m.canApply(tree, step.from, step.to) && !m.canApply(s.tip.Tree, step.from, step.to) {
 				tree, _ = m.Apply(tree, step.from, step.to)
 			}
 		}
 	}
 	return tree
+}
+
+func (m *merging) other(s *side) *side {
+	if s == m.sides[0] {
+		return m.sides[1]
+	}
+	return m.sides[0]
+}
+
+// undoneOn gives the steps that take out the writes which only this side knows to be undone.
+func (m *merging) undoneOn(s *side) []step {
+	if s.undone == nil {
+		stands := m.differing(m.Touched(s.commits...), m.other(s).state)
+		maps.DeleteFunc(stands, func(_ oplog.ID, stands bool) bool { return stands })
+		s.undone = new(m.steps(s.tip.Hash, stands))
+	}
+	return *s.undone
 }
 
 // differing gives the final standing of the writes whose standing in state is another.

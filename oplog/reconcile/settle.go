@@ -139,7 +139,10 @@ func (r *Reconciler) restoreOverruled(tip object.Hash, joined *oplog.Commit) obj
 	if len(bases) == 0 {
 		return tip
 	}
-	base, state := r.Get(bases[len(bases)-1]).Tree, r.At(tip)
+	state := r.At(tip)
+	changed := func(path string, entry object.Entry) bool {
+		return slices.ContainsFunc(bases, func(base object.Hash) bool { return r.Entry(r.Get(base).Tree, path) != entry })
+	}
 	for i, parent := range joined.Parents {
 		own, other := r.Get(parent), r.Get(joined.Parents[1-i])
 		for _, undo := range r.Range(own.Hash, other.Hash) {
@@ -150,8 +153,8 @@ func (r *Reconciler) restoreOverruled(tip object.Hash, joined *oplog.Commit) obj
 			}
 			before := map[string]object.Entry{}
 			for _, change := range r.noteChanges(undo) {
-				was, ours, theirs := r.Entry(base, change.Path), r.Entry(own.Tree, change.Path), r.Entry(other.Tree, change.Path)
-				if ours != was && theirs != was && ours != theirs && r.Entry(joined.Tree, change.Path) == theirs {
+				ours, theirs := r.Entry(own.Tree, change.Path), r.Entry(other.Tree, change.Path)
+				if changed(change.Path, ours) && changed(change.Path, theirs) && ours != theirs && r.Entry(joined.Tree, change.Path) == theirs {
 					before[change.Path] = change.From
 				}
 			}
