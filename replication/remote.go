@@ -123,7 +123,7 @@ func (r *Remote) Push(ctx context.Context, head, lease object.Hash) error {
 func (r *Remote) transfer(ctx context.Context, runner git.Runner, args ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, callPatience<<min(r.timeouts.Load(), 7))
 	defer cancel()
-	err := r.Repo.PastLocks(func() error { _, err := runner.Run(ctx, args...); return err })
+	err := r.mending(ctx, func() error { _, err := runner.Run(ctx, args...); return err })
 	if errors.Is(err, context.DeadlineExceeded) {
 		r.timeouts.Add(1)
 	} else {
@@ -146,7 +146,7 @@ func (r *Remote) SyncRoster(ctx context.Context, book *roster.Book) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, callPatience)
 	defer cancel()
-	return classify(r.Repo.PastLocks(func() error { return book.Sync(ctx, runner, remote) }))
+	return classify(r.mending(ctx, func() error { return book.Sync(ctx, runner, remote) }))
 }
 
 // What git, SSH and hosts print, in lower case. Anything else counts as being offline.
@@ -158,7 +158,7 @@ var (
 	denialSigns = []string{"denied", "authentication failed", "could not read username", "could not read password",
 		"returned error: 4", "[remote rejected]", "host key verification failed", "not found", "read only", "read-only",
 		"quota", "not allowed", "protected", "forbidden", "unauthorized", "insufficient permission", "dubious ownership",
-		"failed to push some refs", "certificate", "no space left"}
+		"failed to push some refs", "certificate", "no space left", "corrupt", "bad object", "did not send all necessary objects"}
 )
 
 func classify(err error) error {
