@@ -16,6 +16,7 @@ import (
 	"cabecao-node/internal/durable"
 	"cabecao-node/internal/refusal"
 	"cabecao-node/internal/repo"
+	"cabecao-node/internal/web"
 	"cabecao-node/internal/worktree"
 	"cabecao-node/node/engine"
 	"cabecao-node/replication"
@@ -71,7 +72,9 @@ type Node struct {
 	transfers []*Transfer
 	polling   string
 
-	waiters []*waiter // belong to the loop
+	// These belong to the loop.
+	waiters []*waiter
+	page    *web.Server // nil until it is asked for
 }
 
 // open reads the brain and starts the loop, which takes no steps of its own until goLive.

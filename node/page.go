@@ -22,28 +22,19 @@ type Page struct {
 	BrowserLink string `json:"browser_link"`
 }
 
-// pages holds the *web.Server of each *Node that has been asked for its page.
-var pages sync.Map
-
 // nodePage has a running node serve the page, from now until it stops.
 var nodePage = method("page", always[undo.Caller](reads), func(n *Node, _ context.Context, caller undo.Caller) (page Page, err error) {
 	if err := caller.OnlyPerson("open the page"); err != nil || !n.running {
 		return page, err
 	}
-	err = n.do(func(*engine.Engine) error {
-		if _, serving := pages.Load(n); !serving {
-			server, err := web.Listen(pageBackend(n.Brain))
-			if err != nil {
+	err = n.do(func(*engine.Engine) (err error) {
+		if n.page == nil {
+			if n.page, err = web.Listen(pageBackend(n.Brain)); err != nil {
 				return err
 			}
-			pages.Store(n, server)
-			n.workers.Go(func() { server.Serve(n.ctx); pages.Delete(n) })
+			n.workers.Go(func() { n.page.Serve(n.ctx) })
 		}
-		server, serving := pages.Load(n)
-		if !serving {
-			return errStopping
-		}
-		page = links(server.(*web.Server))
+		page = links(n.page)
 		return nil
 	})
 	return page, err

@@ -21,7 +21,7 @@ func Merge(base, ours, theirs []byte) (merged []byte, clean bool) {
 	if IsBinary(base) || IsBinary(ours) || IsBinary(theirs) {
 		return nil, false
 	}
-	return join(base, ours, theirs, false)
+	return threeWay(base, ours, theirs, false)
 }
 
 // Prefer is Merge with the winner's lines wherever the sides clash, and the whole winner if any is binary.
@@ -29,11 +29,11 @@ func Prefer(base, winner, loser []byte) []byte {
 	if IsBinary(base) || IsBinary(winner) || IsBinary(loser) {
 		return winner
 	}
-	merged, _ := join(base, winner, loser, true)
+	merged, _ := threeWay(base, winner, loser, true)
 	return merged
 }
 
-func join(base, ours, theirs []byte, oursWins bool) (merged []byte, clean bool) {
+func threeWay(base, ours, theirs []byte, oursWins bool) (merged []byte, clean bool) {
 	// The common end stays: a change among repeated lines must be free to slide into it.
 	head := min(lines.CommonPrefix(base, ours), lines.CommonPrefix(base, theirs))
 	old := split(base[head:])

@@ -121,6 +121,7 @@ type Engine struct {
 	edits    edits
 	problems map[problem.Code]problem.Problem
 	copies   copies
+	gaps     map[object.Hash]gap
 	told     []oplog.ID
 
 	mergedInstead int

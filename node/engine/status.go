@@ -99,13 +99,6 @@ func (e *Engine) Status() Status {
 	return s
 }
 
-func (e *Engine) behind(head object.Hash) int {
-	if _, err := e.graph.Load(head); head.IsZero() || err != nil {
-		return 0
-	}
-	return len(e.graph.Range(e.published, head))
-}
-
 // State is the node in one word.
 func (e *Engine) State() State {
 	switch {
@@ -165,40 +158,6 @@ func (e *Engine) Conflicts() []Conflict {
 		conflicts = append(conflicts, Conflict{Path: paths[name], Copy: name})
 	}
 	return conflicts
-}
-
-// Delivery is whether a commit has arrived on one machine.
-type Delivery struct {
-	Machine string `json:"machine"`
-	Applied bool   `json:"applied"`
-	Online  bool   `json:"online"`
-	// Expected means that it is online and taking commits, so that waiting a moment is worthwhile.
-	Expected bool `json:"-"`
-}
-
-// Deliveries returns a function that says where a commit has arrived, among the machines on this branch.
-func (e *Engine) Deliveries() func(commit object.Hash) (machines []Delivery, remote bool) {
-	has := func(heads ...object.Hash) func(object.Hash) bool {
-		for _, head := range heads {
-			if _, err := e.graph.Load(head); !head.IsZero() && err == nil {
-				there := e.graph.At(head)
-				return func(commit object.Hash) bool { return !commit.IsZero() && there.Has(e.graph.Get(commit)) }
-			}
-		}
-		return func(object.Hash) bool { return false }
-	}
-	peers := slices.DeleteFunc(e.sortedPeers(), func(p *peer) bool { return p.Branch != e.sight.RemoteBranch })
-	checks, onRemote := make([]func(object.Hash) bool, len(peers)), has(e.remote.head)
-	for i, p := range peers {
-		checks[i] = has(p.Head, p.had)
-	}
-	return func(commit object.Hash) ([]Delivery, bool) {
-		machines := make([]Delivery, len(peers))
-		for i, p := range peers {
-			machines[i] = Delivery{p.machine, checks[i](commit), p.online, e.exchanging(p) && e.WhyKept() == ""}
-		}
-		return machines, onRemote(commit)
-	}
 }
 
 // WhyKept says why new commits are not leaving this machine, if they are not.
