@@ -30,11 +30,12 @@ func TestMutationsAreCaught(t *testing.T) {
 	if !*mutate {
 		t.Skip("compiles the engine once for each fault; give -mutate")
 	}
-	for _, c := range []struct{ name, file, from, to, promise string }{
-		{"a twin is not undone again", "oplog/agreement.go", "slices.Concat(undos, twins[write])", "undos", "files agree with the list|lists agree"},
-		{"a replay is not known for a twin", "oplog/reconcile/twins.go", "if len(fresh) == 0 || len(bases) == 0 {", "if true {", "no false alarm"},
-		{"the published mark is not written", "node/engine/send.go", "e.Clone.SetMark(repo.Published, e.outgoing.clear)", "e.Clone.SetMark(repo.Published, e.published)", "marked before sent"},
-		{"commits are not scanned for secrets", "node/engine/send.go", "e.scanCommits(commits)", "e.scanCommits(nil)", "no secret leaves"},
+	for _, c := range []struct{ name, file, from, to, test, promise string }{
+		{"a twin is not undone again", "oplog/agreement.go", "slices.Concat(undos, twins[write])", "undos", "MergeSeeds", "files agree with the list"},
+		{"a twin is not undone again by the running node", "oplog/agreement.go", "slices.Concat(undos, twins[write])", "undos", "Stories/twin_over", "files agree with the list"},
+		{"a replay is not known for a twin", "oplog/reconcile/twins.go", "if len(fresh) == 0 || len(bases) == 0 {", "if true {", "SimulationSeeds", "no false alarm"},
+		{"the published mark is not written", "node/engine/send.go", "e.Clone.SetMark(repo.Published, e.outgoing.clear)", "e.Clone.SetMark(repo.Published, e.published)", "SimulationSeeds", "marked before sent"},
+		{"commits are not scanned for secrets", "node/engine/send.go", "e.scanCommits(commits)", "e.scanCommits(nil)", "SimulationSeeds", "no secret leaves"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			original, _ := filepath.Abs(filepath.Join("..", "..", c.file))
@@ -49,8 +50,8 @@ func TestMutationsAreCaught(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			out, err := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-failfast", "-run", "SimulationSeeds", ".", "-seeds", "2000").CombinedOutput()
-			caught := regexp.MustCompile(`-seed \d+: (` + c.promise + `).*`).Find(out)
+			out, err := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-failfast", "-run", c.test, ".", "-seeds", "2000").CombinedOutput()
+			caught := regexp.MustCompile(`(-seed \d+)?: (` + c.promise + `).*`).Find(out)
 			if err == nil || caught == nil {
 				t.Fatalf("not caught as %q:\n%.2000s", c.promise, out)
 			}
