@@ -29,7 +29,7 @@ func TestTheTortureCatchesMutants(t *testing.T) {
 		{"the published mark", "node/engine/send.go",
 			`e.Clone.SetMark\(repo.Published, e.outgoing.clear\)`, "func(repo.Mark) error { return nil }(repo.Published)", "before they were marked"},
 		{"twins", "oplog/reconcile/twins.go",
-			`func birth\(c \*oplog.Commit\) string {`, "$0\nif true {\nreturn c.Hash.String()\n}", "disagree|conflict copy of|rewound"},
+			`func \(r \*Reconciler\) Replaces\(.*\) bool {`, "$0\nif true {\nreturn false\n}", "for a rewind|\"rewound\""},
 	} {
 		t.Run(mutant.name, func(t *testing.T) {
 			file, err := filepath.Abs(filepath.Join("..", mutant.file))

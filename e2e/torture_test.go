@@ -77,6 +77,9 @@ func tortureRound(t *testing.T, seed uint64, kills int) map[string]int {
 	r := &torture{World: testbed.New(t, testbed.Options{Notes: 3}), Rand: rand.New(rand.NewPCG(seed, 0)), counts: map[string]int{}}
 	r.tick.Store(int64(20 * time.Millisecond))
 	r.Pair(tortureFlags...)
+	published := r.write(r.Machines[0]) // so that each round has a twin whose original has surely left
+	r.Converge()
+	r.twin(published)
 	first, _ := testbed.Seeded(0)
 	second, _ := testbed.Seeded(1)
 	typing := startTyping(r.World, seed, func() time.Duration { return r.ticks(8) }, first, second)
@@ -145,6 +148,9 @@ func (r *torture) kill(machine int, point fault.Point) {
 	if code := victim.Kill(); code != -1 {
 		r.T.Fatalf("the node on %s exited by itself, with %d", victim.Name, code)
 	}
+	if strings.Contains(victim.Log(), "problem "+victim.Name+" rewound") {
+		r.T.Fatalf("%s took a twin or a kill for a rewind", victim.Name)
+	}
 	victim.Faults()
 	r.counts["kills"]++
 	r.counts[where]++
@@ -202,6 +208,11 @@ func (r *torture) write(m *testbed.Machine) *written {
 func (r *torture) rewrite(m *testbed.Machine) {
 	w := r.write(m)
 	time.Sleep(r.ticks(r.IntN(4)))
+	r.twin(w)
+}
+
+func (r *torture) twin(w *written) {
+	m := w.on
 	r.asCabecao(m, func() {
 		if head := m.Git("cat-file", "commit", "HEAD"); strings.Contains(head, "Cabecao-Op: "+w.op) {
 			twin := m.GitInput(strings.Replace(head, "\ncommitter ", "\ncommitter again ", 1)+"\n", "hash-object", "-w", "-t", "commit", "--stdin")
