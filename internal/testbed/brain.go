@@ -25,11 +25,11 @@ const (
 
 // Note is a note of 20 numbered lines.
 func Note(title string) string {
-	text := "---\ntype: concept\n---\n# " + title + "\n\n"
+	text := []byte("---\ntype: concept\n---\n# " + title + "\n\n")
 	for n := 1; n <= 20; n++ {
-		text += fmt.Sprintf("%d. Sobre %s.\n", n, title)
+		text = fmt.Appendf(text, "%d. Sobre %s.\n", n, title)
 	}
-	return text
+	return string(text)
 }
 
 // WithLine returns a Note in which numbered line n says something else.

@@ -28,8 +28,8 @@ func (m Message) String() string {
 		text += "Cabecao-Session: " + m.Session + "\n"
 	}
 	text += "Cabecao-Machine: " + m.Machine + "\nCabecao-Client: " + m.Client + "\n"
-	for _, op := range m.Reverts {
-		text += "Cabecao-Reverts: " + op + "\n"
+	if len(m.Reverts) > 0 {
+		text += "Cabecao-Reverts: " + strings.Join(m.Reverts, "\nCabecao-Reverts: ") + "\n"
 	}
 	return text
 }

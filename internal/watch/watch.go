@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
@@ -54,7 +55,8 @@ func Git(ctx context.Context, t *worktree.Tree, changed func()) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-watcher.Errors:
+		case err := <-watcher.Errors:
+			slog.Debug("watching git again", "because", err)
 			again = true
 		case event := <-watcher.Events:
 			name := filepath.Base(event.Name)
@@ -133,9 +135,9 @@ func watchFiles(ctx context.Context, root string, touched func([]string)) error 
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-watcher.Errors: // events were lost, perhaps of new folders
+		case err := <-watcher.Errors: // events were lost, perhaps of new folders
 			sleep(ctx, gather)
-			return errMoved
+			return errors.Join(errMoved, err)
 		case <-due:
 			if all {
 				clear(paths)
