@@ -57,12 +57,23 @@ var built = sync.OnceValues(func() (string, error) {
 	if err := janitor.Start(); err != nil {
 		return "", err
 	}
-	var flags []string
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		flags = []string{"-race"}
-	}
-	return Build(dir, flags...)
+	return Build(dir, fmt.Sprint("-race=", raced()))
 })
+
+// client is the program that asks a running node for its status. The race detector makes each start many
+// times dearer, and would watch only a request being passed on.
+var client = sync.OnceValues(func() (string, error) {
+	path, err := built()
+	if err != nil || !raced() || os.Getenv(BinaryVariable) != "" {
+		return path, err
+	}
+	return Build(filepath.Join(filepath.Dir(path), "client"), "-race=false")
+})
+
+func raced() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
 
 // Build compiles the program into dir, with the tag `faults` and these flags of `go build`.
 func Build(dir string, flags ...string) (string, error) {

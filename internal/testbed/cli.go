@@ -27,7 +27,13 @@ func (m *Machine) Run(call Call) (result Result, shown string) {
 	m.t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), 2*m.World.Patience)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, m.World.Binary, call.Args...)
+	program := m.World.Binary
+	if m.World.usual == program && len(call.Args) > 0 && call.Args[0] == "status" && m.Alive() {
+		var err error
+		program, err = client()
+		m.World.must(err)
+	}
+	cmd := exec.CommandContext(ctx, program, call.Args...)
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = m.Root, m.Env, &syscall.SysProcAttr{Setsid: true}
 	if call.Person {
 		keyboard, terminal, err := pty.Open()

@@ -39,6 +39,8 @@ type World struct {
 	Machines []*Machine
 	// Patience is how long a wait may last before it fails the test.
 	Patience time.Duration
+
+	usual string // the program that this package built, if that is the one under test
 }
 
 // New makes a remote that holds a new brain, under $TMPDIR. All of it is removed when the test ends.
@@ -48,10 +50,11 @@ func New(t testing.TB, options ...Options) *World {
 	if len(options) > 0 {
 		o = options[0]
 	}
+	var usual string
 	if o.Binary == "" {
-		o.Binary = Binary(t)
+		usual = Binary(t)
 	}
-	w := &World{T: t, Binary: o.Binary, Patience: 90 * time.Second}
+	w := &World{T: t, Binary: cmp.Or(o.Binary, usual), usual: usual, Patience: 90 * time.Second}
 	if patience, err := time.ParseDuration(os.Getenv("TESTBED_PATIENCE")); err == nil {
 		w.Patience = patience
 	}
