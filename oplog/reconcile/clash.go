@@ -64,11 +64,15 @@ func (m *merging) settleClash(c merge.Clash) merge.File {
 
 // redoUndos makes in tree the claim's undos that the other side lacks, and reports whether the path lost lines.
 func (m *merging) redoUndos(tree object.Hash, c, other claim, path string) (_ object.Hash, overwritten bool) {
+	before := tree
 	for _, undo := range c.undos {
 		if len(m.differing(m.Touched(undo), other.state)) > 0 {
 			var losers []merge.File
 			tree, losers = m.force(tree, m.Before(undo), undo.Tree)
 			overwritten = overwritten || slices.ContainsFunc(losers, func(f merge.File) bool { return f.Path == path })
+		} else if tree != before && m.canApply(tree, m.Before(undo), undo.Tree) && !m.canApply(before, m.Before(undo), undo.Tree) {
+			// Both sides made this undo, but an earlier one has just put its text back.
+			tree, _ = m.Apply(tree, m.Before(undo), undo.Tree)
 		}
 	}
 	return tree, overwritten

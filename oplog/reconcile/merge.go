@@ -124,9 +124,28 @@ func (m *merging) align(base object.Hash) object.Hash {
 			for _, file := range losers {
 				m.keepCopy(s, file)
 			}
+			if len(losers) > 0 {
+				m.keepOwnOut(s)
+			}
 		}
 	}
 	return tree
+}
+
+// keepOwnOut follows a step that was forced on a side: the text that the step put back may be that of a
+// write which the side had undone.
+func (m *merging) keepOwnOut(s *side) {
+	undone := map[oplog.ID]bool{}
+	for _, id := range m.Touched(s.commits...) {
+		if s.state.Undone(id) && m.truth.Undone(id) {
+			undone[id] = false
+		}
+	}
+	for _, step := range m.steps(s.tip.Hash, undone) {
+		if m.canApply(s.tree, step.from, step.to) && !m.canApply(s.tip.Tree, step.from, step.to) {
+			s.tree, _ = m.Apply(s.tree, step.from, step.to)
+		}
+	}
 }
 
 // keepOut takes out the writes that one side undid and the other still brings in. A plain merge does that by

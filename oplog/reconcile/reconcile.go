@@ -90,13 +90,12 @@ func (r *Reconciler) force(tree, from, to object.Hash) (object.Hash, []merge.Fil
 	result := r.trees(from, tree, to)
 	var losers []merge.File
 	for _, clash := range result.Clashes {
-		if clash.Path() == config.Journal {
+		// A file that is gone stays gone: its old version would bring back lines that were undone since.
+		if clash.Path() == config.Journal || !clash.Ours.Exists() {
 			continue
 		}
 		result.Keep(clash, r.overrule(clash))
-		if clash.Ours.Exists() {
-			losers = append(losers, clash.Ours)
-		}
+		losers = append(losers, clash.Ours)
 	}
 	forced, displaced := r.write(result)
 	return forced, slices.Concat(losers, displaced)
