@@ -125,6 +125,7 @@ type Engine struct {
 	told     []oplog.ID
 
 	mergedInstead int
+	lastOnline    time.Time // when a peer last came online
 
 	unfinished bool
 	retry      backoff // of local steps

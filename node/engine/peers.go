@@ -80,6 +80,9 @@ func (e *Engine) Online(key roster.Key, online bool) {
 	if online != p.online {
 		e.tell(Event{Kind: map[bool]EventKind{true: EventOnline, false: EventOffline}[online], Machine: p.machine})
 	}
+	if online && !p.online {
+		e.lastOnline = e.World.Now()
+	}
 	p.online, p.said, p.sent, p.pull = online, "", object.Hash{}, backoff{}
 	if !online {
 		p.Holding = false
@@ -140,14 +143,32 @@ func (e *Engine) exchanging(p *peer) bool {
 	}))
 }
 
-// mergerSince is Facts.MergerSince.
+// gathering is how long after a peer has come online the others are expected to follow, as when a network
+// comes back.
+const gathering = 3 * time.Second
+
+// mergerSince is Facts.MergerSince. Each connected node with a lower key gets its turn first, so that a slow
+// merger is relieved by one node and not by all at once.
 func (e *Engine) mergerSince() time.Time {
+	var progress time.Time
+	turns, awaited := 0, false
 	for _, p := range e.sortedPeers() {
-		if p.key < e.Self && p.heard && e.exchanging(p) {
-			return latest(p.moved, time.Unix(0, 0))
+		switch {
+		case p.key > e.Self:
+		case p.heard && e.exchanging(p):
+			progress, turns = latest(progress, latest(p.moved, time.Unix(0, 0))), turns+1
+		case !p.online || !p.heard:
+			awaited = true
 		}
 	}
-	return time.Time{}
+	// While machines are still finding each other, many would take themselves for the lowest.
+	if until := e.lastOnline.Add(gathering); awaited && len(e.peers) > 1 && until.After(e.World.Now()) {
+		progress, turns = latest(progress, until), turns+1
+	}
+	if turns == 0 {
+		return time.Time{}
+	}
+	return progress.Add(time.Duration(turns-1) * mergerGrace)
 }
 
 // knownRemote is the newest head of the remote that this node, or a peer, knows of.
