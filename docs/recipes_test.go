@@ -139,6 +139,7 @@ func clash(s *scene) {
 func removeMany(s *scene) {
 	seeded, _ := testbed.Seeded(0)
 	s.laptop.Remove(filepath.Dir(seeded))
+	s.laptop.Person("sync")
 	s.laptop.AwaitProblem("mass_delete")
 }
 

@@ -42,9 +42,12 @@ type scene struct {
 	session string
 }
 
+// neverQuiet keeps the nodes from committing an edit before the command that is to find it.
+var neverQuiet = []string{"--edit-quiet", "1h"}
+
 func newScene(t *testing.T) *scene {
 	s := &scene{World: testbed.New(t, testbed.Options{Notes: 25, Files: map[string]string{raft: testbed.Note("Raft")}})}
-	s.laptop, s.desktop = s.Pair()
+	s.laptop, s.desktop = s.Pair(neverQuiet...)
 	home := s.laptop.Home
 	s.laptop.Env = append(s.laptop.Env, "GIT_PAGER=cat", "NO_COLOR=1", "CABECAO_NODE_LISTEN="+s.laptop.Address())
 	for link, target := range map[string]string{"brain": s.laptop.Root, "bin/" + program: s.Binary} {
@@ -62,7 +65,7 @@ func (s *scene) swap(pattern, with string) {
 
 func (s *scene) run(c shown, r recipe) {
 	if !s.laptop.Alive() {
-		s.laptop.Start()
+		s.laptop.Start(neverQuiet...)
 		s.AwaitConnected()
 	}
 	if s.line = c.text; r.prepare != nil {

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -82,18 +83,29 @@ func TestADiskThatIsReallyFull(t *testing.T) {
 }
 
 func TestADiskThatTurnsReadOnly(t *testing.T) {
-	w := newWorld(t)
-	laptop, disks := onSmallDisks(t, w)
-	laptop.Start()
-	desktop := w.Machine("desktop")
-	desktop.Start()
-	w.Settle()
-	w.Until("no file is open for writing", func() bool { return syscall.Mount("", disks[0], "", syscall.MS_REMOUNT|syscall.MS_RDONLY, "") == nil })
-	desktop.Write(note, wrong)
-	mentions(t, laptop.AwaitProblem("local_error").Message, "ead-only")
-	check(t, syscall.Mount("", disks[0], "", syscall.MS_REMOUNT, ""))
-	w.Settle()
-	equal(t, "the note", laptop.Read(note), wrong)
+	t.Parallel()
+	for route, peers := range map[string]bool{"from a peer": true, "from the remote": false} {
+		t.Run(route, func(t *testing.T) {
+			w := newWorld(t)
+			laptop, disks := onSmallDisks(t, w)
+			laptop.Start()
+			desktop := w.Machine("desktop")
+			desktop.Start()
+			w.Settle()
+			w.Network(peers, !peers)
+			w.Until("no file is open for writing", func() bool { return syscall.Mount("", disks[0], "", syscall.MS_REMOUNT|syscall.MS_RDONLY, "") == nil })
+			desktop.Write(note, wrong)
+			w.Until("the transfer is blamed on this disk", func() bool {
+				p, _ := laptop.Status().Problem("local_error")
+				return strings.Contains(p.Message, "storing what others sent") && strings.Contains(p.Message, "ead-only")
+			})
+			equal(t, "whether the remote was blamed", strings.Contains(laptop.Log(), "remote_denied"), false)
+			check(t, syscall.Mount("", disks[0], "", syscall.MS_REMOUNT, ""))
+			w.Network(true, true)
+			w.Settle()
+			equal(t, "the note", laptop.Read(note), wrong)
+		})
+	}
 }
 
 func TestAFolderThatCannotBeWrittenAndFilesThatCannotBeRead(t *testing.T) {

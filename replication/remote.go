@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -33,6 +34,11 @@ type Remote struct {
 type DeniedError struct{ Reason string }
 
 func (e *DeniedError) Error() string { return "the remote refuses: " + e.Reason }
+
+// StoreError is a transfer that failed because this machine's disk would not take it.
+type StoreError struct{ Reason string }
+
+func (e *StoreError) Error() string { return "storing what others sent: " + e.Reason }
 
 // ErrMoved means that the remote's branch is not where it was last seen, or that git lost a race for a ref.
 var ErrMoved = errors.New("the remote's branch has moved")
@@ -161,6 +167,10 @@ var (
 		"failed to push some refs", "certificate", "no space left", "corrupt", "bad object", "did not send all necessary objects"}
 )
 
+// ownDisk is a line in which git itself, not the remote through it, blames a disk.
+var ownDisk = regexp.MustCompile(`(?im)^(?:error|fatal): .*(?:no space left|out of diskspace|disk quota exceeded|read-only file system|` +
+	`input/output error|insufficient permission for adding|(?:unable to|cannot) (?:create|open|write).*: permission denied).*`)
+
 func classify(err error) error {
 	failed, ok := errors.AsType[*git.Error](err)
 	if errors.Is(err, repo.ErrBusy) {
@@ -172,7 +182,9 @@ func classify(err error) error {
 	has := func(signs []string) bool {
 		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(said, sign) })
 	}
-	switch {
+	switch blame := ownDisk.FindString(failed.Stderr); {
+	case blame != "" && !strings.Contains(said, "[remote rejected]"):
+		return &StoreError{blame}
 	case has(raceSigns):
 		return ErrMoved
 	case has(offlineSigns) && !strings.Contains(said, "[remote rejected]"), strings.Contains(said, "does not appear to be a git repository"):

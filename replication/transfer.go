@@ -84,11 +84,17 @@ func Pull(ctx context.Context, r git.Runner, request Requester, want object.Hash
 	}
 	close(chunks)
 	if storeErr := <-stored; storeErr != nil && (err == nil || errors.Is(err, context.Canceled)) {
+		if blame := ownDisk.FindString(stderr.String()); blame != "" {
+			return &StoreError{blame}
+		}
 		return fmt.Errorf("storing a peer's commits: %s (%w)", strings.TrimSpace(stderr.String()), storeErr)
 	} else if err != nil {
 		return err
 	}
-	return install(temporary, filepath.Join(objects, "pack", "pack-"+strings.TrimSpace(strings.TrimPrefix(stdout.String(), "pack"))))
+	if err := install(temporary, filepath.Join(objects, "pack", "pack-"+strings.TrimSpace(strings.TrimPrefix(stdout.String(), "pack")))); err != nil {
+		return &StoreError{err.Error()}
+	}
+	return nil
 }
 
 // install moves a pack to where git finds it, which it does by the index.

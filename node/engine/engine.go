@@ -7,7 +7,6 @@ package engine
 import (
 	"errors"
 	"io"
-	"syscall"
 	"time"
 
 	"cabecao-node/internal/catalog"
@@ -16,7 +15,6 @@ import (
 	"cabecao-node/internal/merge"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/problem"
-	"cabecao-node/internal/refusal"
 	"cabecao-node/internal/repo"
 	"cabecao-node/internal/worktree"
 	"cabecao-node/oplog"
@@ -169,8 +167,7 @@ func (e *Engine) Step() time.Time {
 				break
 			}
 		} else if step.Kind.local() {
-			e.retry = backoff{}
-			e.clear(problem.DiskFull, problem.LocalError, problem.NoIdentity)
+			e.recovered()
 		}
 	}
 	e.announce()
@@ -192,8 +189,7 @@ func (e *Engine) next() (Step, error) {
 	}
 	step := Decide(facts)
 	if step.Kind == Wait && !e.retry.at.After(facts.Now) && !facts.Locked {
-		e.retry = backoff{}
-		e.clear(problem.DiskFull, problem.LocalError, problem.NoIdentity)
+		e.recovered()
 	}
 	return step, nil
 }
@@ -223,23 +219,6 @@ func (e *Engine) take(step Step) error {
 	case Wait:
 	}
 	return nil
-}
-
-// failed makes a failure a problem, unless it only calls for patience, and puts off the next local step.
-func (e *Engine) failed(err error) {
-	now := e.World.Now()
-	switch {
-	case errors.Is(err, repo.ErrBusy):
-		e.retry.later(now, time.Millisecond, 250*time.Millisecond)
-		return
-	case errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || mentions(err, "No space left", "quota exceeded"):
-		e.raise(problem.New(problem.DiskFull, oplog.OneLine(err.Error())))
-	case refusal.Is(err, refusal.NoIdentity):
-		e.raise(problem.New(problem.NoIdentity, refusal.From(err).Message))
-	default:
-		e.raise(problem.New(problem.LocalError, oplog.OneLine(err.Error())))
-	}
-	e.retry.later(now, 250*time.Millisecond, 10*time.Second)
 }
 
 // tidy keeps what peers sent, drops the other drafts, and saves the memory when that is due.

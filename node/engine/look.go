@@ -3,8 +3,6 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"cabecao-node/internal/config"
 	"cabecao-node/internal/object"
@@ -168,8 +166,4 @@ func (e *Engine) facts() Facts {
 		f.PushAt, f.FetchAt = e.pushAt(now), latest(now, e.remote.fetch.at)
 	}
 	return f
-}
-
-func mentions(err error, words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(err.Error(), word) })
 }

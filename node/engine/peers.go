@@ -30,6 +30,7 @@ type peer struct {
 	source            source
 	pulling           bool
 	pull              backoff
+	unstored          bool // the last pull failed on this machine's disk
 
 	said string      // the last event sent to it, without objects
 	sent object.Hash // the last head whose objects it was sent

@@ -178,14 +178,11 @@ func (e *Engine) Pulled(from roster.Key, head object.Hash, err error) {
 		}
 	}
 	if p := e.peers[from]; p != nil {
-		if p.pulling = false; err != nil {
+		if p.pulling, p.unstored = false, e.unstored(err); err != nil {
 			p.pull.later(e.World.Now(), 250*time.Millisecond, 30*time.Second)
 		} else {
 			p.had = head
 		}
-	}
-	if err != nil && mentions(err, "No space left") {
-		e.failed(err)
 	}
 }
 

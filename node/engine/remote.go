@@ -25,6 +25,7 @@ type remote struct {
 	began      object.Hash // head when the call under way began
 	again      bool        // a fetch was asked for during that call
 	justPushed bool
+	unstored   bool // the last fetch failed on this machine's disk
 
 	fetch, push             backoff
 	fetchDenied, pushDenied string
@@ -151,7 +152,8 @@ func (e *Engine) Fetched(head object.Hash, err error) {
 	if err == nil && !r.reachable && r.push.wait > 0 {
 		r.push = backoff{}
 	}
-	r.reachable, r.fresh = err == nil || isDenied || errors.Is(err, replication.ErrMoved), !r.again && !errors.Is(err, replication.ErrMoved)
+	r.unstored = e.unstored(err)
+	r.reachable, r.fresh = err == nil || isDenied || r.unstored || errors.Is(err, replication.ErrMoved), !r.again && !errors.Is(err, replication.ErrMoved)
 	e.reportDenial()
 	if err == nil {
 		if err = e.sawRemote(head); err != nil {
