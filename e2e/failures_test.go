@@ -73,6 +73,26 @@ func TestAKillAtEachStepOfAnIncomingUndoIsFinishedAtTheNextStart(t *testing.T) {
 	w.Settle()
 }
 
+func TestASaveOverAHalfMadeChangeThatIsTakenBackIsSetAside(t *testing.T) {
+	w := newWorld(t)
+	laptop := w.Machine("laptop")
+	laptop.Start(neverQuiet...)
+	op := laptop.Write(synthesis, testbed.Note("Síntese"))
+	w.Converge()
+	laptop.Faults("kill write-index 1")
+	laptop.Agent("undo", "--op", op)
+	laptop.AwaitExit()
+	laptop.Faults()
+	equal(t, "whether the half-made undo left the note", laptop.Exists(synthesis), false)
+	laptop.Write(other, otherEdited)
+	laptop.Save(synthesis, "typed anew\n")
+	laptop.Start()
+	w.Until("the save is a conflict copy", func() bool { return len(laptop.Copies()) > 0 })
+	w.Settle()
+	equal(t, "the note, whose operation stands", laptop.Read(synthesis), testbed.Note("Síntese"))
+	copiesHold(laptop, "typed anew\n")
+}
+
 // A power cut can leave any file that was not flushed empty or short.
 func TestFilesLeftEmptyOrShortLoseNoNote(t *testing.T) {
 	t.Parallel()

@@ -141,7 +141,19 @@ func (t *Tree) takeBack(p *plan, head object.Hash) error {
 			}
 		}
 	}
-	return t.move(Move{From: head, To: head, Files: files, Taken: object.Paths(changes), Missing: true}, func(string) bool { return true })
+	// What was saved over a changed file would carry the half-made change into an edit, so it is set aside,
+	// unless that file has been committed since.
+	before, err := object.ReadCommit(t, p.Move.From)
+	if err != nil {
+		return err
+	}
+	committed, err := object.Diff(t, before.Tree, now.Tree)
+	if err != nil {
+		return err
+	}
+	return t.move(Move{From: head, To: head, Files: files, Taken: object.Paths(changes), Missing: true}, func(name string) bool {
+		return slices.Contains(object.Paths(committed), name)
+	})
 }
 
 const (

@@ -253,7 +253,9 @@ func (c *clone) Recover(contains func(tip, commit object.Hash) bool) error {
 	}
 	files := git.Edit(c.tree(), edits)
 	c.receive(files)
-	return c.move(worktree.Move{From: c.head, To: c.head, Files: files, Missing: true}, func(string) bool { return true })
+	return c.move(worktree.Move{From: c.head, To: c.head, Files: files, Missing: true}, func(name string) bool {
+		return git.Entry(c.tree(), name) != git.Entry(git.Get(m.From).Tree, name)
+	})
 }
 
 func (c *clone) Sweep() (copies int, watching bool, err error) {

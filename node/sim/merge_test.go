@@ -93,7 +93,8 @@ func (w *world) checkEveryOrder() {
 	met := r.Integrate(a, b, w.remote)
 	w.require(met == r.Integrate(b, a, w.remote), "converge", "two machines make different merges of the same heads")
 	for _, head := range heads {
-		w.require(r.Integrate(head, met, w.remote) == met, "quiet", "a machine adds to the commit that all agreed on")
+		taken := r.Integrate(head, met, w.remote)
+		w.require(taken == met, "at rest", "a machine adds %v to %v, which all agreed on", w.show(taken), w.show(met))
 	}
 	check(met)
 }

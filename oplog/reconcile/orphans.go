@@ -46,12 +46,13 @@ func (r *Reconciler) mismatched(tip object.Hash, orphan *oplog.Commit, writes []
 	if by := state.UndoneBy(orphan.Op); by != nil {
 		speaker = by
 	}
+	tookItOut := func(namer *oplog.Commit) bool { return r.Contains(namer.Hash, orphan.Hash) }
 	for _, write := range writes {
 		if by := state.UndoneBy(write.ID()); by == nil && r.canApply(tree, r.Before(write), write.Tree) {
 			found = append(found, oplog.Disagreement{Write: write.ID(), Undo: speaker, Unnamed: true})
 		} else if by != nil && (r.canApply(tree, write.Tree, r.Before(write)) ||
 			// Later writes may lie over what the orphan brought back.
-			speaker == orphan && !r.Contains(by.Hash, orphan.Hash) && r.canApply(r.Before(orphan), r.Before(write), write.Tree)) {
+			speaker == orphan && !slices.ContainsFunc(state.Namers(write.ID()), tookItOut) && r.canApply(r.Before(orphan), r.Before(write), write.Tree)) {
 			found = append(found, oplog.Disagreement{Write: write.ID(), Undo: by})
 		}
 	}
