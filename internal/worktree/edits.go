@@ -184,7 +184,7 @@ const longestReset = 10 * time.Second
 // gitAtWork returns what changes whenever git writes the index or locks the branch, and whether it is in the
 // middle of that.
 func (t *Tree) gitAtWork() (state string, busy bool) {
-	index := filepath.Join(t.GitDir, "index")
+	index := t.indexFile()
 	locks := []string{index + ".lock", filepath.Join(t.GitDir, "ORIG_HEAD.lock"), filepath.Join(t.GitDir, "HEAD.lock"), t.RefFile(t.BranchRef()) + ".lock"}
 	busy = slices.ContainsFunc(locks, repo.Locked)
 	// A reset holds no lock after it has written the files, the index and then ORIG_HEAD.

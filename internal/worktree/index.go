@@ -16,6 +16,7 @@ import (
 
 	"cabecao-node/internal/durable"
 	"cabecao-node/internal/fault"
+	"cabecao-node/internal/index"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/repo"
 )
@@ -39,11 +40,17 @@ func parseEntry(mode, hash string) object.Entry {
 	return object.Entry{Mode: object.Mode(m), Hash: h}
 }
 
+func (t *Tree) indexFile() string { return filepath.Join(t.GitDir, "index") }
+
 // Staged lists what the index holds that the commit does not.
 func (t *Tree) Staged(head object.Hash) ([]object.Change, error) {
-	key := head.String() + repo.Stamp(filepath.Join(t.GitDir, "index"))
+	key := head.String() + repo.Stamp(t.indexFile())
 	if key == t.staged.key {
 		return t.staged.changes, nil
+	}
+	if commit, err := object.ReadCommit(t, head); err == nil && index.Holds(t.indexFile(), commit.Tree) {
+		t.staged.key, t.staged.changes = key, nil
+		return nil, nil
 	}
 	out, err := t.Git.Run(context.Background(), "diff-index", "--cached", "--raw", "-z", "--no-renames", "--no-abbrev",
 		"--ita-invisible-in-index", head.String(), "--")
@@ -70,11 +77,13 @@ func (t *Tree) finish(p *plan, target object.Hash) error {
 	if err := errors.Join(t.saveStaged(m, entries), t.setUnheld(p.unheld), t.Faults.At(fault.WriteIndex)); err != nil {
 		return err
 	}
-	if err := t.updateIndex(indexInfo(entries), "update-index", "-z", "--index-info"); err != nil {
-		return err
-	}
 	var group errgroup.Group
-	group.Go(func() error { return t.refresh(entries, p.unheld) })
+	if len(p.unheld) > 0 || !(index.Update{File: t.indexFile(), Root: t.Root, Entries: entries, Tree: target, Has: t.has}).Apply() {
+		if err := t.updateIndex(indexInfo(entries), "update-index", "-z", "--index-info"); err != nil {
+			return err
+		}
+		group.Go(func() error { return t.refresh(entries, p.unheld) })
+	}
 	err = t.Faults.At(fault.MoveBranch)
 	if err == nil && m.From != m.To {
 		err = t.UpdateRefs(m.Reason, fmt.Sprintf("update %s %s %s", t.BranchRef(), m.To, m.From))
@@ -86,6 +95,11 @@ func (t *Tree) finish(p *plan, target object.Hash) error {
 		return err
 	}
 	return p.retire()
+}
+
+func (t *Tree) has(name string, blob object.Hash) bool {
+	data, _, err := t.read(t.abs(name))
+	return err == nil && object.Sum(object.KindBlob, data) == blob
 }
 
 // publish sets the mark, which follows the branch: ahead of it, it would look like a rewind.

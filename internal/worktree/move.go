@@ -72,7 +72,7 @@ func (p *plan) slot(n int) string { return filepath.Join(p.dir, strconv.Itoa(n))
 // Move makes the move, under the caller's worktree.lock. After any error but a DirtyError, an UnsafeError
 // or repo.ErrBusy before the first file, it may be half made: Recover finishes it.
 func (t *Tree) Move(m Move) error {
-	for _, file := range []string{filepath.Join(t.GitDir, "index"), filepath.Join(t.GitDir, "HEAD"), t.RefFile(t.BranchRef())} {
+	for _, file := range []string{t.indexFile(), filepath.Join(t.GitDir, "HEAD"), t.RefFile(t.BranchRef())} {
 		if err := repo.ClearLock(file + ".lock"); err != nil {
 			return err
 		}
