@@ -14,7 +14,8 @@ import (
 )
 
 // BenchmarkUndoCommand times `undo --op` from start to exit, against finding the commit and reverting it
-// with git. The operation is the newest, or has 25,000 commits on top of it.
+// with git, whose search reads the whole history or, with -1, stops at the first hit. The operation is the
+// newest, or has 25,000 commits on top of it.
 func BenchmarkUndoCommand(b *testing.B) {
 	w := world(b, testbed.Options{Notes: 10_000, Operations: 25_000})
 	old := make([][2]string, 2*(*rounds+1))
@@ -39,24 +40,32 @@ func BenchmarkUndoCommand(b *testing.B) {
 			start(w, laptop)
 		}
 		b.Run(state, func(b *testing.B) {
-			var times [2][2]samples // by age, then the node and git
+			var times [2]struct{ node, search, firstHit, revert samples } // by age
 			for n := range *rounds + 1 {
 				at := i*(*rounds+1) + n
 				for age, ops := range [][2]string{{write(laptop, 1000+at), write(plain, 1000+at)}, old[at]} {
 					if laptop.Alive() {
 						rest(laptop)
 					}
-					times[age][0].time(func() { laptop.Agent("undo", "--op", ops[0]).OK() })
+					t := &times[age]
+					t.node.time(func() { laptop.Agent("undo", "--op", ops[0]).OK() })
 					if laptop.Alive() {
 						rest(laptop)
 					}
-					times[age][1].time(func() {
-						plain.Git("revert", "--no-edit", plain.Git("log", "-1", "--format=%H", "--grep", "Cabecao-Op: "+ops[1]))
-					})
+					var found string
+					t.search.time(func() { plain.Git("log", "--format=%H", "--grep", "Cabecao-Op: "+ops[1]) })
+					t.firstHit.time(func() { found = plain.Git("log", "-1", "--format=%H", "--grep", "Cabecao-Op: "+ops[1]) })
+					t.revert.time(func() { plain.Git("revert", "--no-edit", found) })
 				}
 			}
-			report(b, map[string]float64{"new-ms": times[0][0].median(), "new/git": times[0][0].median() / times[0][1].median(),
-				"old-ms": times[1][0].median(), "old/git": times[1][0].median() / times[1][1].median()})
+			metrics := map[string]float64{}
+			for age, name := range []string{"new", "old"} {
+				t := times[age]
+				metrics[name+"-ms"] = t.node.median()
+				metrics[name+"/git"] = t.node.median() / (t.search.median() + t.revert.median())
+				metrics[name+"/git-1"] = t.node.median() / (t.firstHit.median() + t.revert.median())
+			}
+			report(b, metrics)
 		})
 	}
 }
