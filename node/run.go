@@ -12,6 +12,7 @@ import (
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/problem"
 	"cabecao-node/internal/refusal"
+	"cabecao-node/internal/service"
 	"cabecao-node/internal/watch"
 	"cabecao-node/node/engine"
 	"cabecao-node/replication/mesh"
@@ -118,8 +119,8 @@ func (n *Node) woke() {
 // lull is how long after the last commit the node tidies up.
 const lull = 20 * time.Second
 
-// maintain fills the catalog's cache, off the loop. From then on it packs objects, expires rescue refs and
-// gives back memory whenever commits have come and then stopped, or have kept coming for long.
+// maintain fills the catalog's cache, off the loop. From then on it packs objects, expires rescue refs,
+// trims the log and gives back memory whenever commits have come and then stopped, or have kept coming for long.
 func (n *Node) maintain() {
 	events := n.Listen(n.ctx)
 	n.warmCatalog()
@@ -142,8 +143,9 @@ func (n *Node) maintain() {
 		case <-quiet:
 		}
 		commits = 0
-		if err := errors.Join(n.tree.Maintain(n.ctx), n.tree.ExpireRescues(time.Now())); err != nil && n.ctx.Err() == nil {
-			n.options.Log.Warn("git's housekeeping failed", "error", err)
+		err := errors.Join(n.tree.Maintain(n.ctx), n.tree.ExpireRescues(time.Now()), service.Service{Dir: n.State}.TrimLog())
+		if err != nil && n.ctx.Err() == nil {
+			n.options.Log.Warn("housekeeping failed", "error", err)
 		}
 		n.tree.Rest()
 		debug.FreeOSMemory()

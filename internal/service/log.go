@@ -13,6 +13,24 @@ import (
 
 func (s Service) log() string { return filepath.Join(s.Dir, "service.log") }
 
+// longestLog is the size past which the log is started afresh.
+const longestLog = 5 << 20
+
+// TrimLog moves the text of a long log to service.log.old. The file itself stays, since the system holds it open.
+func (s Service) TrimLog() error {
+	if info, err := os.Stat(s.log()); err != nil || info.Size() <= longestLog {
+		return nil
+	}
+	text, err := os.ReadFile(s.log())
+	if err != nil {
+		return err
+	}
+	if err := write(s.log()+".old", text); err != nil {
+		return err
+	}
+	return os.Truncate(s.log(), 0)
+}
+
 // logFile reads the log on systems that have no journal.
 type logFile struct{}
 
@@ -41,6 +59,10 @@ func (logFile) Logs(ctx context.Context, s Service, last int, follow bool, each 
 		}
 		if lines, caughtUp = nil, true; !follow || !sleep(ctx, 2*poll) {
 			return nil
+		}
+		at, _ := file.Seek(0, io.SeekCurrent)
+		if info, err := file.Stat(); err == nil && info.Size() < at { // it was trimmed
+			_, _ = file.Seek(0, io.SeekStart)
 		}
 	}
 }

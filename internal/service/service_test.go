@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/xml"
+	"errors"
 	"flag"
 	"os"
 	"os/exec"
@@ -13,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -180,5 +182,32 @@ func TestTheHostRunsTheCommandAgainAfterAFailure(t *testing.T) {
 	check(t, logFile{}.Logs(t.Context(), s, 1, false, func(line string) { lines = append(lines, line) }))
 	if !slices.Equal(lines, []string{awkward}) {
 		t.Errorf("the last line is %q", lines)
+	}
+}
+
+func TestALongLogIsTrimmedUnderItsWriterAndItsReader(t *testing.T) {
+	s := Service{Dir: t.TempDir()}
+	writer, err := os.OpenFile(s.log(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	check(t, err)
+	defer writer.Close()
+	long := strings.Repeat("an old line\n", longestLog/10)
+	_, err = writer.WriteString(long)
+	check(t, err)
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	defer stop()
+	var lines []string
+	check(t, logFile{}.Logs(ctx, s, 1, true, func(line string) {
+		if lines = append(lines, line); len(lines) > 1 {
+			stop()
+			return
+		}
+		check(t, s.TrimLog())
+		_, err = writer.WriteString("a new line\n")
+		check(t, errors.Join(err, s.TrimLog()))
+	}))
+	now, _ := os.ReadFile(s.log())
+	old, _ := os.ReadFile(s.log() + ".old")
+	if !slices.Equal(lines, []string{"an old line", "a new line"}) || string(now) != "a new line\n" || string(old) != long {
+		t.Errorf("read %q; the log holds %.50q, and the old one %d bytes", lines, now, len(old))
 	}
 }
