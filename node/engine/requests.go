@@ -236,6 +236,9 @@ func (e *Engine) Flush() error {
 	}
 	e.FetchSoon()
 	e.retry = backoff{}
+	for _, p := range e.peers {
+		p.pull = backoff{}
+	}
 	e.retryStuck(e.World.Now())
 	if e.Memory.Paused || e.halted() || e.usable() != nil {
 		return nil

@@ -4,44 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
-
+	"cabecao-node/internal/testbed/expect"
 	"cabecao-node/replication/roster"
 )
 
-// The NATS libraries end their goroutines after Close returns, which on a busy machine takes longer than
-// goleak waits.
-func TestMain(m *testing.M) {
-	code := m.Run()
-	for deadline := time.Now().Add(15 * time.Second); code == 0 && goleak.Find() != nil && time.Now().Before(deadline); {
-	}
-	if err := goleak.Find(); code == 0 && err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		code = 1
-	}
-	os.Exit(code)
-}
+func TestMain(m *testing.M) { expect.NoLeaks(m) }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func until(t testing.TB, what string, check func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !check(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("never happened: " + what)
-		}
-	}
-}
+var must, until = expect.NoError, expect.Until
 
 // world is machines that reach those on their own side of a partition.
 type world struct {
