@@ -73,9 +73,10 @@ func TestAKillAtEachStepOfAnIncomingUndoIsFinishedAtTheNextStart(t *testing.T) {
 	w.Settle()
 }
 
-func TestASaveOverAHalfMadeChangeThatIsTakenBackIsSetAside(t *testing.T) {
-	w := newWorld(t)
-	laptop := w.Machine("laptop")
+// halfUndone leaves a dead node that has removed a note for an undo which it never committed, and a later write.
+func halfUndone(t *testing.T) (w *testbed.World, laptop *testbed.Machine) {
+	w = newWorld(t)
+	laptop = w.Machine("laptop")
 	laptop.Start(neverQuiet...)
 	op := laptop.Write(synthesis, testbed.Note("Síntese"))
 	w.Converge()
@@ -85,6 +86,21 @@ func TestASaveOverAHalfMadeChangeThatIsTakenBackIsSetAside(t *testing.T) {
 	laptop.Faults()
 	equal(t, "whether the half-made undo left the note", laptop.Exists(synthesis), false)
 	laptop.Write(other, otherEdited)
+	return w, laptop
+}
+
+func TestAHalfMadeChangeThatCannotBeReadIsTakenBackOnceItCan(t *testing.T) {
+	w, laptop := halfUndone(t)
+	laptop.Faults("io read-file")
+	laptop.Start()
+	laptop.AwaitProblem("local_error")
+	laptop.Faults()
+	laptop.AwaitText(synthesis, testbed.Note("Síntese"))
+	w.Settle()
+}
+
+func TestASaveOverAHalfMadeChangeThatIsTakenBackIsSetAside(t *testing.T) {
+	w, laptop := halfUndone(t)
 	laptop.Save(synthesis, "typed anew\n")
 	laptop.Start()
 	w.Until("the save is a conflict copy", func() bool { return len(laptop.Copies()) > 0 })

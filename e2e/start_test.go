@@ -74,3 +74,20 @@ func TestAnEmptyRemoteIsFilled(t *testing.T) {
 	w.Until("the branch is pushed", func() bool { return w.Remote.Git("branch", "--list", testbed.Branch) != "" })
 	w.Settle()
 }
+
+func TestANodeStartsWhileTheSocketOfAKilledOneLingers(t *testing.T) {
+	w := newWorld(t)
+	laptop := w.Machine("laptop")
+	laptop.Start()
+	laptop.Stop()
+	listener, err := net.Listen("unix", filepath.Join(laptop.StateDir(), "node.sock"))
+	check(t, err)
+	defer listener.Close()
+	go func() {
+		if conn, err := listener.Accept(); err == nil {
+			_, _ = listener.Close(), conn.Close()
+		}
+	}()
+	laptop.Start()
+	equal(t, "whether it runs", laptop.Status().Running, true)
+}

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -149,6 +150,16 @@ func (b Brain) reach(ctx context.Context, exclusive bool) (conn net.Conn, releas
 			return nil, nil, refusal.New(refusal.Busy, "another cabecao-node has the brain, and does not answer").Try("Wait for it to end, or stop it.")
 		}
 	}
+}
+
+// hangsUp closes the connection, and reports whether the other end did so first, without a word. The socket of a
+// node that was just killed takes connections for as long as a process that it was starting holds it.
+func hangsUp(conn net.Conn) bool {
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(2 * time.Second))
+	_ = json.NewEncoder(conn).Encode(request{}) // which any release refuses at once
+	_, err := conn.Read(make([]byte, 1))
+	return err != nil && !errors.Is(err, os.ErrDeadlineExceeded)
 }
 
 // serve answers the control socket, which only this user can reach.

@@ -27,11 +27,13 @@ func Run(ctx context.Context, b Brain, o Options) error {
 		return err
 	}
 	conn, release, err := b.reach(ctx, true)
+	for conn != nil && hangsUp(conn) {
+		conn, release, err = b.reach(ctx, true)
+	}
 	if err != nil {
 		return err
 	}
 	if conn != nil {
-		_ = conn.Close()
 		return refusal.New(refusal.AlreadyRunning, "a node is already running on %s", b.Root).Try("`cabecao-node status` shows it.")
 	}
 	defer release()

@@ -47,8 +47,9 @@ type plan struct {
 	Move    Move   `json:"move"`
 	Swaps   []swap `json:"swaps"`
 
-	dir    string
-	unheld []string
+	dir     string
+	unheld  []string
+	pending map[string]bool // in a recovery, the paths that were not changed yet
 }
 
 // swap is one file to replace. Old and New are hashes of bytes as they are on the disk, or zero for none.

@@ -47,8 +47,8 @@ func (t *Tree) plans(name string) ([]*plan, error) {
 
 // Unfinished reports whether Recover may have something to do.
 func (t *Tree) Unfinished() bool {
-	dirs, _ := os.ReadDir(t.Scratch("moves"))
-	return slices.ContainsFunc(dirs, func(dir fs.DirEntry) bool {
+	dirs, err := os.ReadDir(t.Scratch("moves"))
+	return err != nil && !absent(err) || slices.ContainsFunc(dirs, func(dir fs.DirEntry) bool {
 		_, err := os.Lstat(t.Scratch("moves", dir.Name(), finishedPlan))
 		return err != nil
 	})
@@ -62,6 +62,11 @@ func (t *Tree) Recover(contains func(tip, commit object.Hash) bool) error {
 		return err
 	}
 	for _, p := range plans {
+		if err := t.readProgress(p); err != nil {
+			return err
+		}
+	}
+	for _, p := range plans {
 		head, err := t.Ref(t.BranchRef())
 		if err != nil {
 			return err
@@ -73,7 +78,7 @@ func (t *Tree) Recover(contains func(tip, commit object.Hash) bool) error {
 			// A file that was swapped and differs again holds an edit of the new content. A recovery
 			// that was itself cut short has left a second plan for the same move.
 			err = t.move(m, func(name string) bool {
-				return slices.ContainsFunc(plans, func(p *plan) bool { return p.Move.To == m.To && t.swapped(p, name) })
+				return slices.ContainsFunc(plans, func(p *plan) bool { return p.Move.To == m.To && !p.pending[name] })
 			})
 		case contains(head, m.To):
 			err = t.publish(m)
@@ -90,17 +95,21 @@ func (t *Tree) Recover(contains func(tip, commit object.Hash) bool) error {
 	return nil
 }
 
-// swapped reports whether the plan had nothing more to do for the path.
-func (t *Tree) swapped(p *plan, name string) bool {
-	n := slices.IndexFunc(p.Swaps, func(s swap) bool { return s.Path == name })
-	if n < 0 {
-		return true
+// readProgress finds, from the slots, the swaps that the plan had yet to make. It never guesses: a changed file
+// that is taken for an unchanged one would be committed as the person's edit.
+func (t *Tree) readProgress(p *plan) error {
+	p.pending = map[string]bool{}
+	for n, s := range p.Swaps {
+		switch data, _, err := t.read(p.slot(n)); {
+		case absent(err):
+			p.pending[s.Path] = s.New.IsZero()
+		case err == nil:
+			p.pending[s.Path] = object.Sum(object.KindBlob, data) == s.New
+		case !errors.Is(err, errFolder):
+			return fmt.Errorf("finishing an interrupted change: %w", err)
+		}
 	}
-	data, _, err := t.read(p.slot(n))
-	if p.Swaps[n].New.IsZero() {
-		return err == nil
-	}
-	return absent(err) || err == nil && object.Sum(object.KindBlob, data) != p.Swaps[n].New
+	return nil
 }
 
 func (t *Tree) takeBack(p *plan, head object.Hash) error {
@@ -118,7 +127,7 @@ func (t *Tree) takeBack(p *plan, head object.Hash) error {
 	}
 	edits := map[string]object.Entry{}
 	for _, c := range changes {
-		if t.swapped(p, c.Path) {
+		if !p.pending[c.Path] {
 			edits[c.Path] = c.To
 		}
 	}
