@@ -96,7 +96,8 @@ func TestAHalfMadeChangeThatCannotBeReadIsTakenBackOnceItCan(t *testing.T) {
 	laptop.AwaitProblem("local_error")
 	laptop.Faults()
 	laptop.AwaitText(synthesis, testbed.Note("Síntese"))
-	w.Settle()
+	laptop.Person("sync").OK()
+	equal(t, "who made the remote's head", w.Remote.History()[0].Client, testbed.AgentClient)
 }
 
 func TestASaveOverAHalfMadeChangeThatIsTakenBackIsSetAside(t *testing.T) {

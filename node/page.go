@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"cabecao-node/internal/object"
 	"cabecao-node/internal/problem"
 	"cabecao-node/internal/refusal"
 	"cabecao-node/internal/web"
@@ -68,7 +67,7 @@ func pageBackend(b Brain) web.Backend {
 	return web.Backend{Watch: b.watchState, Calls: map[string]web.Call{
 		"timeline":  offer(b, Timeline, nil),
 		"diff":      offer(b, Diff, nil),
-		"points":    offer(b, pagePoints, nil),
+		"points":    offer(b, RestorePoints, nil),
 		"conflicts": offer(b, Conflicts, nil),
 		"preview":   offer(b, Preview, func(in *PreviewRequest) *undo.Caller { return &in.Caller }),
 		"undo":      offer(b, Undo, func(in *UndoRequest) *undo.Caller { return &in.Caller }),
@@ -77,21 +76,6 @@ func pageBackend(b Brain) web.Backend {
 		"resolve":   offer(b, Resolve, func(in *ResolveRequest) *undo.Caller { return &in.Caller }),
 	}}
 }
-
-// pagePoints is RestorePoints off the loop, since the page asks again after every change.
-var pagePoints = method("page-points", always[None](reads), func(n *Node, ctx context.Context, _ None) (Points, error) {
-	var head object.Hash
-	var tags []undo.Point
-	if err := n.read(func(e *engine.Engine) error { head, tags = e.Planner(undo.Person).Head, e.Tags(); return nil }); err != nil || head.IsZero() {
-		return Points{[]undo.Point{}}, err
-	}
-	p, done, err := n.scroll(ctx, head)
-	if err != nil {
-		return Points{}, err
-	}
-	defer done()
-	return Points{p.Points(tags)}, p.Err()
-})
 
 // offer makes a method a call of the page. Its caller is the person, who can skip no question.
 func offer[In, Out any](b Brain, m Method[In, Out], callerOf func(*In) *undo.Caller) web.Call {

@@ -126,10 +126,19 @@ type Points struct {
 	Points []undo.Point `json:"points"`
 }
 
-// RestorePoints lists what Restore can go back to.
-var RestorePoints = method("points", always[None](reads), func(n *Node, _ context.Context, _ None) (out Points, err error) {
-	err = n.read(func(e *engine.Engine) error { out.Points = e.Planner(undo.Person).Points(e.Tags()); return nil })
-	return out, err
+// RestorePoints lists what Restore can go back to. It reads off the loop, since the page asks after every change.
+var RestorePoints = method("points", always[None](reads), func(n *Node, ctx context.Context, _ None) (Points, error) {
+	var head object.Hash
+	var tags []undo.Point
+	if err := n.read(func(e *engine.Engine) error { head, tags = e.Planner(undo.Person).Head, e.Tags(); return nil }); err != nil || head.IsZero() {
+		return Points{[]undo.Point{}}, err
+	}
+	p, done, err := n.scroll(ctx, head)
+	if err != nil {
+		return Points{}, err
+	}
+	defer done()
+	return Points{p.Points(tags)}, p.Err()
 })
 
 // once makes an undo or a restore unless another machine, asked for the same at the same time, does.
