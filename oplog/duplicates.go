@@ -85,12 +85,22 @@ func (d *duplicates) doubleTakenBack(undo *Commit) bool {
 		// A redo takes back only the undos that it knew of; an undo takes back the redos too that it did not.
 		// A restore names all that it knew of and means to take back.
 		if slices.ContainsFunc(d.rivals(double.Op), func(back *Commit) bool {
-			return (back.Restores == "" || !d.knew(back.Op, undo.Op)) && (d.saw(back.Op, undo.Op) || d.IsRedo(undo))
+			return (back.Restores == "" || !d.knew(back.Op, undo.Op)) && (d.saw(back.Op, undo.Op) || d.IsRedo(undo) && !d.redoneSince(back, undo))
 		}) {
 			return true
 		}
 	}
 	return false
+}
+
+// redoneSince reports whether someone who knew of back has done again what the redo does. Back is then no
+// longer anyone's last word.
+func (d *duplicates) redoneSince(back, redo *Commit) bool {
+	return slices.ContainsFunc(d.above(redo.Reverts...), func(later *Commit) bool {
+		after := d.graph.At(later.Hash)
+		return later.IsUndo() && later.Op != back.Op && d.saw(later.Op, back.Op) &&
+			!slices.ContainsFunc(redo.Reverts, func(id ID) bool { return !after.Undone(id) })
+	})
 }
 
 // passedOver reports whether, while the undo was cancelled, someone brought back all that it names. They

@@ -210,9 +210,19 @@ func (l *ledger) excuseRename(c *clone, name string) {
 	}
 }
 
+// excuseCopy records that an operation adds a note which was renamed by hand, and leaves the old one in the
+// branch. It has then written the earlier lines itself, and no undo of theirs reaches them.
+func (l *ledger) excuseCopy(c *clone, name string) {
+	if !l.w.flat(c.tree())[name].Exists() {
+		for _, n := range l.linesIn(c.files[name]) {
+			l.lines[n].excused = l.lines[n].excused || l.lines[n].op != ""
+		}
+	}
+}
+
 // wanted says what people's last words on a write were: those that no other wish knew of. An undo beats a
 // redo that did not know of it.
-func (l *ledger) wanted(write oplog.ID, present map[oplog.ID]bool) (undone, decided bool) {
+func (l *ledger) wanted(write oplog.ID, head object.Hash, present map[oplog.ID]bool) (undone, decided bool) {
 	wishes := slices.DeleteFunc(slices.Clone(l.wishes), func(w wish) bool {
 		return !slices.Contains(w.touched, write) || l.gone[w.op] && !present[w.op]
 	})
@@ -229,7 +239,7 @@ func (l *ledger) wanted(write oplog.ID, present map[oplog.ID]bool) (undone, deci
 	for _, w := range last {
 		said, changed := w.undone[write]
 		// Undoing a restore is a redo, and loses a race as a whole: with the undos that it would bring back.
-		if said && len(last) > 1 && w.redoesRestore {
+		if said && len(last) > 1 && (w.redoesRestore || l.seemsKnown(w, last, head)) {
 			decided = false
 		} else if said {
 			return true, true
@@ -238,6 +248,15 @@ func (l *ledger) wanted(write oplog.ID, present map[oplog.ID]bool) (undone, deci
 		decided = decided && changed && (undos == 1 || l.left[w.hash])
 	}
 	return false, decided
+}
+
+// seemsKnown reports whether one of the redos is left only as a replay, on top of the merge that made the undo
+// one with its double. Nothing then tells it from a redo that was made there.
+func (l *ledger) seemsKnown(undo wish, redos []wish, head object.Hash) bool {
+	return slices.ContainsFunc(redos, func(redo wish) bool {
+		replay := l.w.git.Find(head, redo.op)
+		return redo.chained && !l.left[redo.hash] && replay != nil && l.w.git.At(replay.Parents...).Undone(undo.op)
+	})
 }
 
 // untraceable reports whether the write was undone twice, and `cabecao sync` then replayed a redo of it so

@@ -82,6 +82,7 @@ func (m *machine) typeIn(name string, n int) (string, line) {
 
 func (m *machine) write(n int, session string) {
 	name, written := m.typeIn(m.pickNote(n), n)
+	m.w.ledger.excuseCopy(m.clone, name)
 	commit := m.commitFiles([]string{name}, oplog.Message{Changes: []string{fmt.Sprint("update concept: ", written)}, Client: agent, Session: session})
 	m.w.ledger.lines[written].op = commit.Op
 }
@@ -107,11 +108,12 @@ func (m *machine) ask(command func(*engine.Engine) error) {
 	m.clone.Discard()
 }
 
+func (m *machine) make(plan func(undo.Planner) (undo.Plan, error)) {
+	m.ask(func(e *engine.Engine) error { _, err := e.Make(person, plan); return err })
+}
+
 func (m *machine) nodeUndo(choice undo.Choice) {
-	m.ask(func(e *engine.Engine) error {
-		_, err := e.Make(person, func(p undo.Planner) (undo.Plan, error) { return p.Undo(choice) })
-		return err
-	})
+	m.make(func(p undo.Planner) (undo.Plan, error) { return p.Undo(choice) })
 }
 
 // undoOne undoes, with either program, one of the newest standing operations that are undos, or that are not.

@@ -113,7 +113,7 @@ func (w *world) checkFiles(head object.Hash) {
 			w.require(inTree[n], "files agree with the list", "line %d (%s) stands, but is in no file", n, brief(f.op))
 		}
 		for _, write := range []oplog.ID{f.op, f.closing} {
-			if wanted, decided := l.wanted(write, present); decided && write != "" && (wanted || !w.restated(head, write)) {
+			if wanted, decided := l.wanted(write, head, present); decided && write != "" && (wanted || !w.restated(head, write)) {
 				w.require(undone(write) == wanted, "an undo stays undone", "people left %s (line %d) with undone=%v", brief(write), n, wanted)
 			}
 		}

@@ -82,10 +82,12 @@ func (m *merging) claim(s *side, file, base merge.File) claim {
 	c := claim{side: s, file: file, writer: m.writer(s, cmp.Or(file.Path, base.Path))}
 	if file.Exists() {
 		c.rank = edited
+	} else if len(m.writersOf(s, base.Path)) == 0 {
+		c.rank = undoneAway // nobody deleted it, so an undo has taken it away in a merge
 	} else if slices.ContainsFunc(m.undoneOn(s), func(st step) bool { return m.Entry(st.from, base.Path).Exists() && !m.Entry(st.to, base.Path).Exists() }) {
 		c.rank = undoneAway // even if the note had been deleted by hand before its adding was undone
 	}
-	for _, commit := range s.writers[cmp.Or(base.Path, file.Path)] {
+	for _, commit := range m.writersOf(s, cmp.Or(base.Path, file.Path)) {
 		undo := m.truth.Undo(commit.Op)
 		if commit.Restores != "" {
 			undo = commit
@@ -125,8 +127,8 @@ func (m *merging) private(s *side, undo *oplog.Commit) bool {
 	})
 }
 
-// writer is the side's last commit that changed the path.
-func (m *merging) writer(s *side, path string) *oplog.Commit {
+// writersOf lists the side's commits that changed the path, oldest first.
+func (m *merging) writersOf(s *side, path string) []*oplog.Commit {
 	if s.writers == nil {
 		s.writers = map[string][]*oplog.Commit{}
 		for _, commit := range s.commits {
@@ -137,7 +139,12 @@ func (m *merging) writer(s *side, path string) *oplog.Commit {
 			}
 		}
 	}
-	if commits := s.writers[path]; len(commits) > 0 {
+	return s.writers[path]
+}
+
+// writer is the side's last commit that changed the path.
+func (m *merging) writer(s *side, path string) *oplog.Commit {
+	if commits := m.writersOf(s, path); len(commits) > 0 {
 		return commits[len(commits)-1]
 	}
 	return s.tip
@@ -145,7 +152,7 @@ func (m *merging) writer(s *side, path string) *oplog.Commit {
 
 // onRemote is 2 if the side's version is on the remote, 1 if an earlier one of its own is, and else 0.
 func (m *merging) onRemote(c claim) int {
-	switch earlier := c.writers[c.file.Path]; {
+	switch earlier := m.writersOf(c.side, c.file.Path); {
 	case m.remote.IsZero():
 	case m.Contains(m.remote, c.writer.Hash):
 		return 2

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"cabecao-node/internal/merge"
+	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
 	"cabecao-node/oplog"
 )
@@ -59,7 +60,11 @@ func (r *Reconciler) merge(a, b, remote object.Hash, made map[[2]object.Hash]obj
 	cancelled := r.At(a, b).Cancellations(r.Touched(fresh...))
 	m.truth = r.After(slices.Concat(cancelled, r.After(cancelled, a, b).Overruled(r.Touched(fresh...))), a, b)
 
-	result := r.trees(m.align(base), m.sides[0].tree, m.sides[1].tree)
+	from := m.align(base)
+	if len(bases) > 1 {
+		from = m.withoutStrayCopies(from)
+	}
+	result := r.trees(from, m.sides[0].tree, m.sides[1].tree)
 	for _, clash := range result.Clashes {
 		result.Keep(clash, m.settleClash(clash))
 	}
@@ -87,7 +92,7 @@ func (r *Reconciler) merge(a, b, remote object.Hash, made map[[2]object.Hash]obj
 	}
 	merged := r.Derive(parents, tree, message)
 	fresh = append(fresh, merged)
-	tip := r.repeat(r.confirm(merged.Hash, merged.Tree, r.At(merged.Hash).Disagreements(fresh), nil), fresh)
+	tip := r.repeat(r.audit(r.confirm(merged.Hash, merged.Tree, r.At(merged.Hash).Disagreements(fresh), nil), fresh), fresh)
 	made[[2]object.Hash{a, b}] = tip
 	return tip
 }
@@ -130,6 +135,20 @@ func (m *merging) align(base object.Hash) object.Hash {
 		}
 	}
 	return tree
+}
+
+// withoutStrayCopies takes out of a merge of bases the conflict copies that a side lacks and never removed. That
+// side joined the same histories in another order, and named its copies otherwise.
+func (m *merging) withoutStrayCopies(base object.Hash) object.Hash {
+	stray := map[string]object.Entry{}
+	for _, s := range m.sides {
+		for _, change := range m.Diff(base, s.tree) {
+			if _, isCopy := note.CopyOf(change.Path); isCopy && !change.To.Exists() && len(m.writersOf(s, change.Path)) == 0 {
+				stray[change.Path] = object.Entry{}
+			}
+		}
+	}
+	return m.Edit(base, stray)
 }
 
 // keepOwnOut follows a step that was forced on a side: the text that the step put back may be that of a

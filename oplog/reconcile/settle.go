@@ -1,6 +1,8 @@
 package reconcile
 
 import (
+	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -13,10 +15,10 @@ import (
 // Settle checks the commits that tip has over since, which other programs may have made, and returns tip
 // with whatever `sync` commits it takes for the files to agree with the list. Nearly always that is none.
 func (r *Reconciler) Settle(tip, since object.Hash) object.Hash {
-	fresh := r.Range(tip, since)
+	given, fresh, foreign := tip, r.Range(tip, since), false
 	for _, commit := range fresh {
 		if len(commit.Parents) == 2 && len(commit.Changes) > 0 && !strings.HasSuffix(commit.Changes[0], byNode) {
-			tip = r.restoreOverruled(tip, commit)
+			tip, foreign = r.restoreOverruled(tip, commit), true
 			// What it joined may be old here, and still meet a twin or an undo for the first time.
 			fresh = slices.Concat(fresh, r.Range(commit.Parents[0], commit.Parents[1]), r.Range(commit.Parents[1], commit.Parents[0]))
 		}
@@ -31,7 +33,10 @@ func (r *Reconciler) Settle(tip, since object.Hash) object.Hash {
 	for _, d := range disagreements {
 		stands[d.Write] = d.Stands
 	}
-	return r.repeat(r.repair(r.Get(tip), stands, disagreements), fresh)
+	if tip = r.repair(r.Get(tip), stands, disagreements); foreign || tip != given {
+		tip = r.audit(tip, fresh)
+	}
+	return r.repeat(tip, fresh)
 }
 
 // repair puts the writes into tip's files or takes them out, and confirms the undos that call for it.
@@ -79,34 +84,46 @@ func (r *Reconciler) repeat(tip object.Hash, fresh []*oplog.Commit) object.Hash 
 	return tip
 }
 
-// step is a change to make, as two trees.
-type step struct{ from, to object.Hash }
+// step puts a write in or takes it out: the change that leads from one tree to the other.
+type step struct {
+	write    *oplog.Commit
+	from, to object.Hash
+}
 
 // steps orders the taking out of writes, newest first, and then the putting in, oldest first.
 func (r *Reconciler) steps(tip object.Hash, stands map[oplog.ID]bool) []step {
+	return r.stepsWithin(tip, stands, math.MaxInt)
+}
+
+// stepsWithin is steps for the writes that are among that many of the newest commits.
+func (r *Reconciler) stepsWithin(tip object.Hash, stands map[oplog.ID]bool, depth int) []step {
 	if len(stands) == 0 {
 		return nil
 	}
-	found := map[oplog.ID]*oplog.Commit{}
+	// A replay on top of its own original changes no note, so it only serves until a twin that does is found.
+	found, empty := map[oplog.ID]*oplog.Commit{}, map[oplog.ID]bool{}
 	for commit := range r.Log(tip) {
-		if _, wanted := stands[commit.ID()]; wanted && rewritable(commit) && found[commit.ID()] == nil {
-			found[commit.ID()] = commit
+		id := commit.ID()
+		if _, wanted := stands[id]; wanted && rewritable(commit) && (found[id] == nil || empty[id]) {
+			if found[id], empty[id] = commit, true; len(r.noteChanges(commit)) > 0 || commit.Closes() {
+				delete(empty, id)
+			}
 		}
-		if len(found) == len(stands) {
+		if depth--; len(found) == len(stands) {
+			depth = min(depth, orphanDepth*len(empty))
+		}
+		if depth == 0 {
 			break
 		}
 	}
-	var commits []*oplog.Commit
-	for _, commit := range found {
-		commits = append(commits, commit)
-	}
+	commits := slices.Collect(maps.Values(found))
 	oplog.OldestFirst(commits)
 	var out, in []step
 	for _, commit := range commits {
 		if stands[commit.ID()] {
-			in = append(in, step{r.Before(commit), commit.Tree})
+			in = append(in, step{commit, r.Before(commit), commit.Tree})
 		} else {
-			out = append(out, step{commit.Tree, r.Before(commit)})
+			out = append(out, step{commit, commit.Tree, r.Before(commit)})
 		}
 	}
 	slices.Reverse(out)

@@ -160,5 +160,5 @@ func (r *Reconciler) Rejoin(head, published object.Hash) object.Hash {
 			stands[write] = true
 		}
 	}
-	return r.repeat(r.repair(joined, stands, listed.Disagreements(fresh)), fresh)
+	return r.repeat(r.audit(r.repair(joined, stands, listed.Disagreements(fresh)), fresh), fresh)
 }
