@@ -13,7 +13,7 @@ type Disagreement struct {
 	Stands bool
 	// Undo is the undo or redo that decides it.
 	Undo *Commit
-	// Unnamed means that the list is wrong too, until that undo names the write itself.
+	// Unnamed means that the list would be wrong unless that undo names the write itself.
 	Unnamed bool
 }
 
@@ -49,7 +49,9 @@ func (s *State) Disagreements(fresh []*Commit) []Disagreement {
 		if by == nil || s.Undo(by.Op) == nil { // cancelled: the redo of its double decides
 			by = undos[len(undos)-1]
 		}
-		found = append(found, Disagreement{Write: write, Stands: stands, Undo: s.Undo(by.Op)})
+		// An undo that came to name the write only when it was said again must go on naming it.
+		undo := s.Undo(by.Op)
+		found = append(found, Disagreement{Write: write, Stands: stands, Undo: undo, Unnamed: !stands && slices.Contains(by.Reverts, write)})
 	}
 	return found
 }
@@ -68,7 +70,7 @@ func (s *State) leavesIn(c *Commit, write ID) bool {
 	in := !g.At(c.Parents...).Undone(write)
 	for _, id := range c.Reverts {
 		if target := s.Undo(id); target != nil && target.generation < c.generation && slices.Contains(g.Touched(target), write) {
-			if before := !g.At(target.Parents...).Undone(write); before != s.leavesIn(target, write) {
+			if before := s.foundIn(target, write); before != s.leavesIn(target, write) {
 				in = before
 			} else if c.Replayed() && target.Replayed() { // it may have been made when its target still did something
 				in = !before
@@ -76,6 +78,13 @@ func (s *State) leavesIn(c *Commit, write ID) bool {
 		}
 	}
 	return in
+}
+
+// foundIn reports whether the files held the write when the undo was made. The list says, unless the undo
+// named a write that an undo of a redo had taken out of the files alone.
+func (s *State) foundIn(undo *Commit, write ID) bool {
+	before := s.graph.At(undo.Parents...)
+	return !before.Undone(write) && (!slices.Contains(undo.Reverts, write) || before.overruled(write) == nil)
 }
 
 // Overruled keeps the writes that stand only because of a redo that did not know of their last undo. That
@@ -129,17 +138,17 @@ func (s *State) Unheard(fresh []*Commit) []*Commit {
 	writes := g.Touched(fresh...)
 	commits := slices.Concat(s.above(writes...), fresh)
 	for _, write := range writes {
-		var standing, fallen []object.Hash
-		for _, namer := range s.within(g.namers[write]) {
-			if s.Undone(namer.Op) {
-				fallen = append(fallen, namer.Hash)
+		var standing, others []object.Hash
+		for _, undo := range s.above(write) {
+			if slices.Contains(undo.Reverts, write) && !s.Undone(undo.Op) {
+				standing = append(standing, undo.Hash)
 			} else {
-				standing = append(standing, namer.Hash)
+				others = append(others, undo.Hash)
 			}
 		}
-		// An older twin may be under an undo that no longer stands, and under no other.
-		for i := 0; len(standing) > 0 && i < len(fallen); i++ {
-			commits = append(commits, slices.DeleteFunc(g.Range(fallen[i], standing...), func(c *Commit) bool { return c.Op != write })...)
+		// An older twin may be under a redo or an undo that no longer stands, and under no other.
+		for i := 0; len(standing) > 0 && i < len(others); i++ {
+			commits = append(commits, slices.DeleteFunc(g.Range(others[i], standing...), func(c *Commit) bool { return c.Op != write })...)
 		}
 	}
 	var unheard []*Commit

@@ -82,10 +82,9 @@ func (d *duplicates) doubleTakenBack(undo *Commit) bool {
 			slices.ContainsFunc(undo.Reverts, func(id ID) bool { return !slices.Contains(double.Reverts, id) || d.goesPast(double, id) }) {
 			continue
 		}
-		// A redo takes back only the undos that it knew of; an undo takes back the redos too that it did not.
 		// A restore names all that it knew of and means to take back.
 		if slices.ContainsFunc(d.rivals(double.Op), func(back *Commit) bool {
-			return (back.Restores == "" || !d.knew(back.Op, undo.Op)) && (d.saw(back.Op, undo.Op) || d.IsRedo(undo) && !d.redoneSince(back, undo))
+			return (back.Restores == "" || !d.knew(back.Op, undo.Op)) && d.overrides(back, undo)
 		}) {
 			return true
 		}
@@ -93,13 +92,16 @@ func (d *duplicates) doubleTakenBack(undo *Commit) bool {
 	return false
 }
 
-// redoneSince reports whether someone who knew of back has done again what the redo does. Back is then no
-// longer anyone's last word.
-func (d *duplicates) redoneSince(back, redo *Commit) bool {
-	return slices.ContainsFunc(d.above(redo.Reverts...), func(later *Commit) bool {
+// overrides reports whether back, which takes back a double of the undo, counts for the undo too. A redo takes
+// back only the undos that it knew of. An undo takes back every redo, until someone who knew of it redoes again.
+func (d *duplicates) overrides(back, undo *Commit) bool {
+	if !d.IsRedo(undo) {
+		return d.saw(back.Op, undo.Op)
+	}
+	return !slices.ContainsFunc(d.above(undo.Reverts...), func(later *Commit) bool {
 		after := d.graph.At(later.Hash)
 		return later.IsUndo() && later.Op != back.Op && d.saw(later.Op, back.Op) &&
-			!slices.ContainsFunc(redo.Reverts, func(id ID) bool { return !after.Undone(id) })
+			!slices.ContainsFunc(undo.Reverts, func(id ID) bool { return !after.Undone(id) })
 	})
 }
 

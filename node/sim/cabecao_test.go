@@ -239,8 +239,12 @@ func (m *machine) cabecaoMerge(local, remote object.Hash) object.Hash {
 		if !clash.Ours.Exists() {
 			result.Keep(clash, clash.Theirs)
 		} else if clash.Theirs.Exists() {
-			w.ledger.copies++
-			copies[note.CopyPath(clash.Theirs.Path, m.name, m.now(), w.ledger.copies)] = clash.Theirs.Entry
+			var name string
+			for name == "" || w.flat(git.Get(local).Tree)[name].Exists() || w.flat(git.Get(remote).Tree)[name].Exists() {
+				w.ledger.copies++
+				name = note.CopyPath(clash.Theirs.Path, m.name, m.now(), w.ledger.copies)
+			}
+			copies[name] = clash.Theirs.Entry
 		}
 	}
 	tree, _, err := result.Tree()

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -100,12 +101,19 @@ func (w *world) checkEveryOrder() {
 	check(met)
 }
 
-// contents gives a commit's files, with the journal as a set of lines.
+// contents gives a commit's files, with the journal as a set of lines. An undo takes out its write's line
+// only if it can, so those are left out.
 func (w *world) contents(commit object.Hash) map[string]string {
 	texts := map[string]string{}
 	for name, entry := range w.flat(w.git.Get(commit).Tree) {
 		texts[name] = w.text(entry)
 	}
-	texts[config.Journal] = strings.Join(slices.Compact(slices.Sorted(strings.Lines(texts[config.Journal]))), "")
+	journal, state := slices.Compact(slices.Sorted(strings.Lines(texts[config.Journal]))), w.git.At(commit)
+	for n, f := range w.ledger.lines {
+		if state.Undone(f.op) {
+			journal = slices.DeleteFunc(journal, func(line string) bool { return line == fmt.Sprintln("- update concept:", n) })
+		}
+	}
+	texts[config.Journal] = strings.Join(journal, "")
 	return texts
 }

@@ -55,8 +55,9 @@ func (r *Reconciler) meant(tip object.Hash, write *oplog.Commit, holds func(tree
 		}
 		switch undone := c.IsUndo() && r.At(c.Hash).Undone(id); {
 		case undone && (c.Restores != "" || !r.At(c.Parents...).Undone(id)):
-			return holds(c.Tree) // it went back past the write, to a text that was there before
-		case slices.Equal(r.Touched(c), []oplog.ID{id}):
+			// It went back past the write to a text that was there before, unless it found nothing to do.
+			return holds(c.Tree) && (c.Restores != "" || len(r.Touched(c)) > 1 || len(r.noteChanges(c)) > 0)
+		case slices.Contains(r.Touched(c), id):
 			return false // a redo, which has been overruled
 		case c.IsUndo() && !undone && slices.ContainsFunc(twins, func(twin *oplog.Commit) bool { return r.Contains(c.Hash, twin.Hash) }):
 			return false // it only uncovered a write that it took to stand

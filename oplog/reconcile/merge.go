@@ -76,9 +76,6 @@ func (r *Reconciler) merge(a, b, remote object.Hash, made map[[2]object.Hash]obj
 		}
 		m.keepCopy(owner, file)
 	}
-	if len(result.Clashes) > 0 || len(bases) > 1 || slices.ContainsFunc(fresh, func(c *oplog.Commit) bool { return c.Action() == "conflict" }) {
-		tree = m.keepOut(tree)
-	}
 	tree, lines := r.addCopies(tree, m.copies)
 
 	message := oplog.Message{Changes: []string{"sync: mudanças de outra máquina" + byNode}, Reverts: cancelled}
@@ -129,9 +126,6 @@ func (m *merging) align(base object.Hash) object.Hash {
 			for _, file := range losers {
 				m.keepCopy(s, file)
 			}
-			if len(losers) > 0 {
-				m.keepOwnOut(s)
-			}
 		}
 	}
 	return tree
@@ -149,36 +143,6 @@ func (m *merging) withoutStrayCopies(base object.Hash) object.Hash {
 		}
 	}
 	return m.Edit(base, stray)
-}
-
-// keepOwnOut follows a step that was forced on a side: the text that the step put back may be that of a
-// write which the side had undone.
-func (m *merging) keepOwnOut(s *side) {
-	undone := map[oplog.ID]bool{}
-	for _, id := range m.Touched(s.commits...) {
-		if s.state.Undone(id) && m.truth.Undone(id) {
-			undone[id] = false
-		}
-	}
-	for _, step := range m.steps(s.tip.Hash, undone) {
-		if m.canApply(s.tree, step.from, step.to) && !m.canApply(s.tip.Tree, step.from, step.to) {
-			s.tree, _ = m.Apply(s.tree, step.from, step.to)
-		}
-	}
-}
-
-// keepOut takes out the writes that one side undid and the other still brings in. A plain merge does that by
-// itself, but not if the undo found nothing to change because a clash had put the write in a conflict copy.
-func (m *merging) keepOut(tree object.Hash) object.Hash {
-	for _, s := range m.sides {
-		for _, step := range m.undoneOn(s) {
-			// If the undoing side has the same lines, someone wrote them again.
-			if m.canApply(tree, step.from, step.to) && !m.canApply(s.tip.Tree, step.from, step.to) {
-				tree, _ = m.Apply(tree, step.from, step.to)
-			}
-		}
-	}
-	return tree
 }
 
 func (m *merging) other(s *side) *side {

@@ -54,10 +54,10 @@ func (r *Reconciler) mismatched(tip object.Hash, orphan *oplog.Commit, writes []
 			// Later writes may lie over what the orphan brought back.
 			speaker == orphan && !slices.ContainsFunc(state.Namers(write.ID()), tookItOut) && r.canApply(r.Before(orphan), r.Before(write), write.Tree)) {
 			found = append(found, oplog.Disagreement{Write: write.ID(), Undo: by})
-		} else if by != nil && speaker == orphan && r.canApply(orphan.Tree, r.Before(write), write.Tree) &&
-			!slices.ContainsFunc(state.Namers(write.ID()), func(c *oplog.Commit) bool { return c.Op == orphan.Op }) {
+		} else if by != nil && speaker.IsUndo() && r.canApply(speaker.Tree, r.Before(write), write.Tree) &&
+			!slices.ContainsFunc(state.Namers(write.ID()), func(c *oplog.Commit) bool { return c.Op == speaker.Op }) {
 			// It took the write out, and must name it to hold against a redo that does not know of it.
-			found = append(found, oplog.Disagreement{Write: write.ID(), Undo: orphan, Unnamed: true})
+			found = append(found, oplog.Disagreement{Write: write.ID(), Undo: speaker, Unnamed: true})
 		}
 	}
 	return found

@@ -33,7 +33,11 @@ func (r *Reconciler) Settle(tip, since object.Hash) object.Hash {
 	for _, d := range disagreements {
 		stands[d.Write] = d.Stands
 	}
-	if tip = r.repair(r.Get(tip), stands, disagreements); foreign || tip != given {
+	chained := slices.ContainsFunc(fresh, func(c *oplog.Commit) bool {
+		return slices.ContainsFunc(c.Reverts, func(id oplog.ID) bool { return state.Undo(id) != nil })
+	})
+	// Plain writes and undos in a row cannot go wrong, and must not be kept waiting.
+	if tip = r.repair(r.Get(tip), stands, disagreements); foreign || chained || tip != given {
 		tip = r.audit(tip, fresh)
 	}
 	return r.repeat(tip, fresh)
@@ -66,7 +70,7 @@ func (r *Reconciler) confirm(tip, tree object.Hash, disagreements []oplog.Disagr
 		}
 		names := slices.Clone(d.Undo.Reverts)
 		for _, other := range disagreements {
-			if other.Unnamed && other.Undo == d.Undo {
+			if other.Undo.Op == d.Undo.Op && other.Unnamed && !slices.Contains(names, other.Write) {
 				names = append(names, other.Write)
 			}
 		}
