@@ -83,7 +83,10 @@ func (w *world) checkEveryOrder() {
 			}
 		}()
 		w.checkFiles(end)
-		raced := slices.ContainsFunc(w.ledger.lines, func(f fate) bool { return f.op != "" && (w.restated(end, f.op) || w.restated(ends[0], f.op)) })
+		// A redo that lost a race, or that cannot be traced, may do so in one order only.
+		raced := slices.ContainsFunc(w.ledger.lines, func(f fate) bool {
+			return f.op != "" && (w.restated(end, f.op) || w.restated(ends[0], f.op) || w.ledger.untraceable(f.op))
+		})
 		w.require(w.clashed || raced || maps.Equal(w.contents(end), w.contents(ends[0])), "every order", "two orders end on different files:\n%v %q\n%v %q",
 			w.show(end), w.contents(end)[config.Journal], w.show(ends[0]), w.contents(ends[0])[config.Journal])
 	}
