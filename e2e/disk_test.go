@@ -91,6 +91,7 @@ func TestADiskThatTurnsReadOnly(t *testing.T) {
 			laptop.Start()
 			desktop := w.Machine("desktop")
 			desktop.Start()
+			w.AwaitConnected()
 			w.Settle()
 			w.Network(peers, !peers)
 			w.Until("no file is open for writing", func() bool { return syscall.Mount("", disks[0], "", syscall.MS_REMOUNT|syscall.MS_RDONLY, "") == nil })

@@ -107,6 +107,7 @@ func TestObjectsReachTheDiskBeforeRefsAndRefsBeforeAnythingIsSent(t *testing.T) 
 		flushMarks  = flush + `/refs/cabecao-node/published>`
 		moveBranch  = `^rename.*/refs/heads/trunk"`
 		flushBranch = flush + `/refs/heads/trunk(\.lock)?>`
+		namePlan    = `^rename.*/plan\.json"`
 		replaceNote = `^rename.*/Nota 1\.md"`
 	)
 	for id := range strings.FieldsSeq(laptop.Git("rev-list", "--objects", "--no-object-names", "HEAD", "^HEAD^")) {
@@ -118,8 +119,8 @@ func TestObjectsReachTheDiskBeforeRefsAndRefsBeforeAnythingIsSent(t *testing.T) 
 	sent.inOrder(flushBranch, moveMark)
 	sent.inOrder(flushMark, moveMark, flushMarks, "the note leaves")
 	sent.inOrder(flushMark, moveMark, flushMarks, `^execve.*"push"`)
-	received.inOrder(flush+`/moves/\w+/\d+>`, replaceNote)
-	received.inOrder(flush+`/plan\.json>`, replaceNote)
+	received.inOrder(flush+`/moves/\w+/\d+>`, namePlan)
+	received.inOrder(flush+`/plan\.json\.new>`, namePlan, flush+`/moves/\w+>`, replaceNote)
 	received.inOrder(replaceNote, flush+`/wiki/d000>`, moveBranch)
 	received.inOrder(flushBranch, moveBranch, flush+`/refs/heads>`, moveMark)
 }

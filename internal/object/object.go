@@ -96,8 +96,8 @@ func ReadBlob(s Store, h Hash) ([]byte, error) {
 
 // Raw is an object outside any store.
 type Raw struct {
-	Kind Kind
-	Data []byte
+	Kind Kind   `json:"kind"`
+	Data []byte `json:"data"`
 }
 
 // Memory is a Store in a map, for one goroutine.

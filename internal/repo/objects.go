@@ -142,8 +142,8 @@ func (o *Objects) Discard() {
 	}
 }
 
-// Keep writes the drafts that the given objects lead to, and returns once they are on the disk.
-func (o *Objects) Keep(tips ...object.Hash) error {
+// Drafts returns the drafts that the given objects lead to.
+func (o *Objects) Drafts(tips ...object.Hash) (object.Memory, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	wanted := object.Memory{}
@@ -158,13 +158,13 @@ func (o *Objects) Keep(tips ...object.Hash) error {
 		case object.KindCommit:
 			commit, err := object.ReadCommit(wanted, h)
 			if err != nil {
-				return err
+				return nil, err
 			}
 			tips = append(append(tips, commit.Tree), commit.Parents...)
 		case object.KindTree:
 			entries, err := object.ReadTree(wanted, h)
 			if err != nil {
-				return err
+				return nil, err
 			}
 			for _, entry := range entries {
 				if _, draft := o.drafts[entry.Hash]; draft {
@@ -173,9 +173,17 @@ func (o *Objects) Keep(tips ...object.Hash) error {
 			}
 		}
 	}
+	return wanted, nil
+}
+
+// Keep writes the drafts that the given objects lead to, and returns once they are on the disk.
+func (o *Objects) Keep(tips ...object.Hash) error {
+	wanted, err := o.Drafts(tips...)
 	if len(wanted) == 0 {
-		return nil
+		return err
 	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	if err := o.writeLoose(wanted); err != nil {
 		return fmt.Errorf("storing git objects: %w", err)
 	}

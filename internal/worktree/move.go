@@ -46,6 +46,9 @@ type plan struct {
 	Version int    `json:"version"`
 	Move    Move   `json:"move"`
 	Swaps   []swap `json:"swaps"`
+	// Objects are those of the move that are not stored yet. Flushing one file is several times quicker than
+	// flushing one for each, so they are stored only after the files have changed.
+	Objects []object.Raw `json:"objects,omitempty"`
 
 	dir     string
 	unheld  []string
@@ -63,6 +66,8 @@ type swap struct {
 
 const (
 	planVersion = 1
+	// mostCarried is how many bytes of objects a plan holds. More are stored before it is written.
+	mostCarried = 1 << 20
 	// The plan has the first name until the branch has moved, and then the second.
 	unfinishedPlan = "plan.json"
 	finishedPlan   = "done.json"
@@ -104,13 +109,19 @@ func (t *Tree) move(m Move, leave func(path string) bool) error {
 		_ = os.RemoveAll(p.dir)
 		return err
 	}
-	if err := t.swapAll(p); err != nil {
+	dirs, err := t.swapAll(p)
+	if err != nil {
+		return err
+	}
+	var group errgroup.Group
+	group.Go(func() error { return durable.SyncAll(dirs) })
+	if err := errors.Join(t.Keep(m.To, m.Files), group.Wait()); err != nil {
 		return err
 	}
 	return t.finish(p, target.Tree)
 }
 
-// prepare puts on the disk the objects and the new files, and only then the plan.
+// prepare puts on the disk the new files and the plan, which gets its name only after that.
 func (t *Tree) prepare(p *plan, f *filters, changes []object.Change) error {
 	if err := os.MkdirAll(p.dir, 0o777); err != nil {
 		return err
@@ -148,16 +159,37 @@ func (t *Tree) prepare(p *plan, f *filters, changes []object.Change) error {
 			return create(p.slot(n), s.to.Mode, data)
 		})
 	}
-	group.Go(func() error { return t.Keep(p.Move.To, p.Move.Files) })
 	group.Go(func() error { return durable.SyncDir(filepath.Dir(p.dir)) })
-	if err := errors.Join(group.Wait(), t.Faults.At(fault.WritePlan)); err != nil {
+	err := t.carry(p)
+	if byGit { // the plan names the bytes that git wrote
+		err = errors.Join(err, group.Wait())
+	}
+	file := filepath.Join(p.dir, unfinishedPlan)
+	if err == nil {
+		record, _ := json.Marshal(p)
+		err = durable.Create(file+".new", record, 0o666)
+	}
+	if err := errors.Join(err, group.Wait(), t.Faults.At(fault.WritePlan)); err != nil {
 		return err
 	}
-	record, _ := json.Marshal(p)
-	if err := durable.Create(filepath.Join(p.dir, unfinishedPlan), record, 0o666); err != nil {
+	if err := os.Rename(file+".new", file); err != nil {
 		return err
 	}
 	return durable.SyncDir(p.dir)
+}
+
+// carry puts the move's new objects in the plan or, if they are too big for that, in the store.
+func (t *Tree) carry(p *plan) error {
+	drafts, err := t.Drafts(p.Move.To, p.Move.Files)
+	size := 0
+	for _, raw := range drafts {
+		if size += len(raw.Data); size > mostCarried {
+			p.Objects = nil
+			return t.Keep(p.Move.To, p.Move.Files)
+		}
+		p.Objects = append(p.Objects, raw)
+	}
+	return err
 }
 
 func create(file string, mode object.Mode, data []byte) error {
@@ -179,8 +211,9 @@ func (t *Tree) adopt(file, slot string) (object.Hash, error) {
 	return object.Sum(object.KindBlob, data), errors.Join(err, os.Rename(file, slot))
 }
 
-// swapAll changes the files, removals first. Whatever is at a path ends in its slot, never overwritten.
-func (t *Tree) swapAll(p *plan) error {
+// swapAll changes the files, removals first, and returns the folders to flush. Whatever is at a path ends in
+// its slot, never overwritten.
+func (t *Tree) swapAll(p *plan) (map[string]bool, error) {
 	dirs := map[string]bool{p.dir: true}
 	for _, removing := range []bool{true, false} {
 		for n, s := range p.Swaps {
@@ -194,7 +227,7 @@ func (t *Tree) swapAll(p *plan) error {
 				err = t.place(p.slot(n), s)
 			}
 			if err != nil {
-				return fmt.Errorf("changing %s: %w", s.Path, err)
+				return nil, fmt.Errorf("changing %s: %w", s.Path, err)
 			}
 			for dir := s.Path; dir != "." && (dir == s.Path || s.Old.IsZero() || removing); {
 				dir = path.Dir(dir)
@@ -202,7 +235,7 @@ func (t *Tree) swapAll(p *plan) error {
 			}
 		}
 	}
-	return durable.SyncAll(dirs)
+	return dirs, nil
 }
 
 func (t *Tree) remove(name, slot string) error {

@@ -62,7 +62,12 @@ func (t *Tree) Recover(contains func(tip, commit object.Hash) bool) error {
 		return err
 	}
 	for _, p := range plans {
-		if err := t.readProgress(p); err != nil {
+		for _, raw := range p.Objects {
+			if _, err := t.Write(raw.Kind, raw.Data); err != nil {
+				return err
+			}
+		}
+		if err := errors.Join(t.Keep(p.Move.To, p.Move.Files), t.readProgress(p)); err != nil {
 			return err
 		}
 	}
