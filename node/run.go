@@ -118,14 +118,19 @@ func (n *Node) woke() {
 	n.post(func() { n.engine.FetchSoon(); n.engine.TouchedAll() })
 }
 
-// lull is how long after the last commit the node tidies up.
-const lull = 20 * time.Second
+// How long after the last commit the node gives back memory, and tidies up.
+const (
+	breather = 4 * time.Second
+	lull     = 20 * time.Second
+)
 
 // maintain fills the catalog's cache, off the loop. From then on it packs objects, expires rescue refs,
 // trims the log and gives back memory whenever commits have come and then stopped, or have kept coming for long.
 func (n *Node) maintain() {
 	events := n.Listen(n.ctx)
 	n.warmCatalog()
+	rest := time.AfterFunc(breather, func() { n.tree.Rest(); debug.FreeOSMemory() })
+	defer rest.Stop()
 	for commits := 1; n.ctx.Err() == nil; {
 		var quiet <-chan time.Time
 		if commits > 0 {
@@ -138,6 +143,7 @@ func (n *Node) maintain() {
 			}
 			if !event.Commit.IsZero() {
 				commits++
+				rest.Reset(breather)
 			}
 			if commits < 500 {
 				continue
@@ -149,8 +155,7 @@ func (n *Node) maintain() {
 		if err != nil && n.ctx.Err() == nil {
 			n.options.Log.Warn("housekeeping failed", "error", err)
 		}
-		n.tree.Rest()
-		debug.FreeOSMemory()
+		rest.Reset(0)
 	}
 }
 
