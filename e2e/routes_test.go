@@ -141,7 +141,7 @@ func TestACloneThatIsNotOnTheRosterGetsNothing(t *testing.T) {
 	laptop, stranger := solo(w), w.Machine("stranger")
 	w.Until("the laptop has enrolled", func() bool { return w.Remote.Git("branch", "--list", "cabecao/node-roster") != "" })
 	fork := filepath.Join(w.Dir, "fork.git")
-	stranger.Git("clone", "-q", "--mirror", w.Remote.Root, fork)
+	stranger.Git("clone", "-q", "--no-local", "--mirror", w.Remote.Root, fork)
 	stranger.Git("remote", "set-url", "origin", fork)
 	stranger.Start()
 	w.Until("the stranger knows where the laptop is", func() bool { return len(stranger.Status().Peers) == 1 })

@@ -60,7 +60,7 @@ func (h host) says(r testbed.Result, texts ...string) {
 func TestEachBrainHasItsOwnService(t *testing.T) {
 	h := newHost(t)
 	other := filepath.Join(h.Home, filepath.Base(awkward))
-	h.Git("clone", "-q", h.RemoteURL(), other)
+	h.Git("clone", "-q", "--no-local", h.RemoteURL(), other)
 	h.install("--edit-quiet", "100ms", "--advertise", "127.0.0.1:1,127.0.0.1:2").OK()
 	h.install("--brain", other).OK()
 	if first, second := h.service(), h.service("--brain", other); !first.Running || !second.Running || first.Failing || len(h.units()) != 2 {

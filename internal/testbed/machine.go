@@ -67,7 +67,8 @@ func (w *World) Machine(name string, settings ...string) *Machine {
 		// A real server's end of a push outlives the machine that is killed.
 		settings = append([]string{"remote.origin.receivepack=setsid -w git-receive-pack"}, settings...)
 	}
-	clone := []string{"clone", "-q"}
+	// A local clone copies files, and fails if a node pushes meanwhile.
+	clone := []string{"clone", "-q", "--no-local"}
 	for _, setting := range settings {
 		clone = append(clone, "--config", setting)
 	}
