@@ -30,26 +30,43 @@ func TestMutationsAreCaught(t *testing.T) {
 	if !*mutate {
 		t.Skip("compiles the engine once for each fault; give -mutate")
 	}
-	for _, c := range []struct{ name, file, from, to, test, promise string }{
-		{"a twin is not undone again", "oplog/agreement.go", "slices.Concat(undos, twins[write])", "undos", "MergeSeeds", "files agree with the list"},
-		{"a twin is not undone again by the running node", "oplog/agreement.go", "slices.Concat(undos, twins[write])", "undos", "Stories/twin_over", "files agree with the list"},
-		{"a replay is not known for a twin", "oplog/reconcile/twins.go", "if len(fresh) == 0 || len(bases) == 0 {", "if true {", "SimulationSeeds", "no false alarm"},
-		{"the published mark is not written", "node/engine/send.go", "e.Clone.SetMark(repo.Published, e.outgoing.clear)", "e.Clone.SetMark(repo.Published, e.published)", "SimulationSeeds", "marked before sent"},
-		{"commits are not scanned for secrets", "node/engine/send.go", "e.scanCommits(commits)", "e.scanCommits(nil)", "SimulationSeeds", "no secret leaves"},
+	type edit struct{ file, from, to string }
+	twin := edit{"oplog/agreement.go", "slices.Concat(undos, twins[write])", "undos"}
+	audit := edit{"oplog/reconcile/audit.go", "r.Touched(fresh...)", "r.Touched()"}
+	for _, c := range []struct {
+		name, test, promise string
+		edits               []edit
+	}{
+		{"the text is not audited", "Stories", "files agree with the list", []edit{audit}},
+		// The audit alone would make up for this fault.
+		{"a twin is not undone again", "MergeSeeds", "files agree with the list", []edit{twin, audit}},
+		{"a twin is not undone again by the running node", "Stories/twin_over", "files agree with the list", []edit{twin, audit}},
+		{"a replay is not known for a twin", "SimulationSeeds", "no false alarm",
+			[]edit{{"oplog/reconcile/twins.go", "if len(fresh) == 0 || len(bases) == 0 {", "if true {"}}},
+		{"the published mark is not written", "SimulationSeeds", "marked before sent",
+			[]edit{{"node/engine/send.go", "e.Clone.SetMark(repo.Published, e.outgoing.clear)", "e.Clone.SetMark(repo.Published, e.published)"}}},
+		{"commits are not scanned for secrets", "SimulationSeeds", "no secret leaves",
+			[]edit{{"node/engine/send.go", "e.scanCommits(commits)", "e.scanCommits(nil)"}}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			original, _ := filepath.Abs(filepath.Join("..", "..", c.file))
-			source, err := os.ReadFile(original)
-			if err != nil || strings.Count(string(source), c.from) != 1 {
-				t.Fatalf("%s must hold %q once: %v", c.file, c.from, err)
-			}
-			mutant, overlay := filepath.Join(t.TempDir(), "mutant.go"), filepath.Join(t.TempDir(), "overlay.json")
-			replace, _ := json.Marshal(map[string]any{"Replace": map[string]string{original: mutant}})
-			for file, data := range map[string][]byte{mutant: []byte(strings.Replace(string(source), c.from, c.to, 1)), overlay: replace} {
-				if err := os.WriteFile(file, data, 0o666); err != nil {
+			write := func(name, text string) string {
+				file := filepath.Join(t.TempDir(), name)
+				if err := os.WriteFile(file, []byte(text), 0o666); err != nil {
 					t.Fatal(err)
 				}
+				return file
 			}
+			mutants := map[string]string{}
+			for _, e := range c.edits {
+				original, _ := filepath.Abs(filepath.Join("..", "..", e.file))
+				source, err := os.ReadFile(original)
+				if err != nil || strings.Count(string(source), e.from) != 1 {
+					t.Fatalf("%s must hold %q once: %v", e.file, e.from, err)
+				}
+				mutants[original] = write("mutant.go", strings.Replace(string(source), e.from, e.to, 1))
+			}
+			replace, _ := json.Marshal(map[string]any{"Replace": mutants})
+			overlay := write("overlay.json", string(replace))
 			out, err := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-failfast", "-run", c.test, ".", "-seeds", "2000").CombinedOutput()
 			caught := regexp.MustCompile(`(-seed \d+)?: (` + c.promise + `).*`).Find(out)
 			if err == nil || caught == nil {
