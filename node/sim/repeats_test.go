@@ -33,7 +33,9 @@ func TestRepeatedTextSeeds(t *testing.T) {
 				m.undoSession(n)
 			case 8:
 				if n%2 == 0 {
-					m.make(func(p undo.Planner) (undo.Plan, error) { return p.Restore(undo.Point{Commit: points[n%len(points)]}), nil })
+					m.make(func(p undo.Planner) (undo.Plan, error) {
+						return p.Restore(undo.Point{Commit: points[n%len(points)]}), nil
+					})
 				}
 			default:
 				before := w.contents(m.publish())

@@ -80,11 +80,12 @@ func (m *merging) redoUndos(tree object.Hash, c, other claim, path string) (_ ob
 
 func (m *merging) claim(s *side, file, base merge.File) claim {
 	c := claim{side: s, file: file, writer: m.writer(s, cmp.Or(file.Path, base.Path))}
-	if file.Exists() {
+	switch {
+	case file.Exists():
 		c.rank = edited
-	} else if len(m.writersOf(s, base.Path)) == 0 {
+	case len(m.writersOf(s, base.Path)) == 0:
 		c.rank = undoneAway // nobody deleted it, so an undo has taken it away in a merge
-	} else if slices.ContainsFunc(m.undoneOn(s), func(st step) bool { return m.Entry(st.from, base.Path).Exists() && !m.Entry(st.to, base.Path).Exists() }) {
+	case slices.ContainsFunc(m.undoneOn(s), func(st step) bool { return m.Entry(st.from, base.Path).Exists() && !m.Entry(st.to, base.Path).Exists() }):
 		c.rank = undoneAway // even if the note had been deleted by hand before its adding was undone
 	}
 	for _, commit := range m.writersOf(s, cmp.Or(base.Path, file.Path)) {
