@@ -46,10 +46,10 @@ type plan struct {
 	Version int    `json:"version"`
 	Move    Move   `json:"move"`
 	Swaps   []swap `json:"swaps"`
-	// Objects are those of the move that are not stored yet. Flushing one file is several times quicker than
-	// flushing one for each, so they are stored only after the files have changed.
-	Objects []object.Raw `json:"objects,omitempty"`
 
+	// objects are those of the move that are not stored yet. Flushing one file is several times quicker than
+	// flushing one for each, so they follow the record, as a second JSON value that only a recovery reads.
+	objects []object.Raw
 	dir     string
 	unheld  []string
 	pending map[string]bool // in a recovery, the paths that were not changed yet
@@ -167,7 +167,8 @@ func (t *Tree) prepare(p *plan, f *filters, changes []object.Change) error {
 	file := filepath.Join(p.dir, unfinishedPlan)
 	if err == nil {
 		record, _ := json.Marshal(p)
-		err = durable.Create(file+".new", record, 0o666)
+		objects, _ := json.Marshal(p.objects)
+		err = durable.Create(file+".new", append(record, objects...), 0o666)
 	}
 	if err := errors.Join(err, group.Wait(), t.Faults.At(fault.WritePlan)); err != nil {
 		return err
@@ -184,10 +185,10 @@ func (t *Tree) carry(p *plan) error {
 	size := 0
 	for _, raw := range drafts {
 		if size += len(raw.Data); size > mostCarried {
-			p.Objects = nil
+			p.objects = nil
 			return t.Keep(p.Move.To, p.Move.Files)
 		}
-		p.Objects = append(p.Objects, raw)
+		p.objects = append(p.objects, raw)
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -26,11 +27,11 @@ func (t *Tree) plans(name string) ([]*plan, error) {
 	var plans []*plan
 	for _, dir := range dirs {
 		p := &plan{dir: t.Scratch("moves", dir.Name())}
-		record, err := os.ReadFile(filepath.Join(p.dir, name))
+		whole, err := p.read(name)
 		if err != nil && !absent(err) {
 			return nil, err
 		}
-		if json.Unmarshal(record, p) == nil {
+		if whole {
 			if p.Version != planVersion {
 				return nil, fmt.Errorf("%s was written by a newer cabecao-node; upgrade this one", p.dir)
 			}
@@ -43,6 +44,25 @@ func (t *Tree) plans(name string) ([]*plan, error) {
 		}
 	}
 	return plans, nil
+}
+
+// read fills the plan from its file of that name, and reports whether that was whole.
+func (p *plan) read(name string) (whole bool, err error) {
+	file, err := os.Open(filepath.Join(p.dir, name))
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	values := json.NewDecoder(file)
+	if err = values.Decode(p); err == nil && p.Version == planVersion && name == unfinishedPlan {
+		if err = values.Decode(&p.objects); errors.Is(err, io.EOF) {
+			err = nil
+		}
+	}
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		return false, err
+	}
+	return err == nil, nil
 }
 
 // Unfinished reports whether Recover may have something to do.
@@ -62,7 +82,7 @@ func (t *Tree) Recover(contains func(tip, commit object.Hash) bool) error {
 		return err
 	}
 	for _, p := range plans {
-		for _, raw := range p.Objects {
+		for _, raw := range p.objects {
 			if _, err := t.Write(raw.Kind, raw.Data); err != nil {
 				return err
 			}
@@ -165,9 +185,11 @@ func (t *Tree) takeBack(p *plan, head object.Hash) error {
 	if err != nil {
 		return err
 	}
-	return t.move(Move{From: head, To: head, Files: files, Taken: object.Paths(changes), Missing: true}, func(name string) bool {
-		return slices.Contains(object.Paths(committed), name)
-	})
+	stays := map[string]bool{}
+	for _, c := range committed {
+		stays[c.Path] = true
+	}
+	return t.move(Move{From: head, To: head, Files: files, Taken: object.Paths(changes), Missing: true}, func(name string) bool { return stays[name] })
 }
 
 const (
