@@ -17,8 +17,8 @@ import (
 	"cabecao-node/internal/config"
 	"cabecao-node/internal/durable"
 	"cabecao-node/internal/fault"
+	"cabecao-node/internal/note"
 	"cabecao-node/internal/refusal"
-	"cabecao-node/internal/worktree"
 	"cabecao-node/node/engine"
 )
 
@@ -75,7 +75,7 @@ func (b Brain) Path(given string) (string, error) {
 		file = filepath.Join(dir, filepath.Base(file))
 	}
 	name, err := filepath.Rel(b.Root, file)
-	if name = filepath.ToSlash(name); given == "" || err != nil || name != "." && (worktree.Unsafe(name) || worktree.IsLocalOnly(name)) {
+	if name = filepath.ToSlash(name); given == "" || err != nil || name != "." && (note.Unsafe(name) || note.IsLocalOnly(name)) {
 		return "", refusal.New(refusal.InvalidArgument, "%.200q is not a path inside the brain, %s", given, b.Root)
 	}
 	return name, nil
@@ -102,7 +102,7 @@ type saved struct {
 	Root    string `json:"root"`
 	Branch  string `json:"branch,omitempty"`
 	Port    int    `json:"port,omitempty"`
-	engine.Memory
+	engine.SavedState
 }
 
 const stateVersion = 1

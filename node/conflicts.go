@@ -6,11 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"cabecao-node/internal/abort"
+	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/patch"
 	"cabecao-node/internal/problem"
 	"cabecao-node/internal/refusal"
-	"cabecao-node/internal/worktree"
 	"cabecao-node/node/engine"
 	"cabecao-node/undo"
 )
@@ -54,7 +55,7 @@ var Conflicts = method("conflicts", always[ConflictsRequest](reads), func(n *Nod
 			if found, err = conflictsOf(found, in.Note); err != nil {
 				return err
 			}
-			tree = p.Get(p.Head).Tree
+			tree = p.Graph.Get(p.Head).Tree
 		}
 		for _, conflict := range found {
 			row := Conflict{Conflict: conflict}
@@ -71,13 +72,7 @@ var Conflicts = method("conflicts", always[ConflictsRequest](reads), func(n *Nod
 	defer reader.Close()
 	for _, c := range out.Conflicts {
 		for version, name := range map[*patch.Version]string{&c.Note: c.Path, &c.Other: c.Copy} {
-			entry, err := object.Lookup(reader, tree, name)
-			if err == nil {
-				*version, err = patch.Read(reader, entry)
-			}
-			if err != nil {
-				return out, err
-			}
+			*version = abort.Must(patch.Read(patch.Source{Store: reader, Contents: object.Unfiltered{Store: reader}}, tree, name))
 		}
 		file := patch.Compare(c.Path, c.Copy, c.Note, c.Other)
 		if c.Diff, c.Omitted = file.Diff, file.Omitted; c.Omitted == "" {
@@ -89,7 +84,7 @@ var Conflicts = method("conflicts", always[ConflictsRequest](reads), func(n *Nod
 
 // conflictsOf keeps the conflicts that were meant: by the copy's path, else the note's, else either's name.
 func conflictsOf(all []engine.Conflict, given string) ([]engine.Conflict, error) {
-	stem := func(name string) string { return strings.TrimSuffix(worktree.Fold(name), ".md") }
+	stem := func(name string) string { return strings.TrimSuffix(note.Fold(name), ".md") }
 	for _, meant := range []func(engine.Conflict) bool{
 		func(c engine.Conflict) bool { return c.Copy == given },
 		func(c engine.Conflict) bool { return c.Path == given },

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/refusal"
 	"cabecao-node/node/engine"
 )
@@ -39,14 +40,18 @@ func always[In any](n need) func(In) need { return func(In) need { return n } }
 var handlers = map[string]func(*Node, context.Context, json.RawMessage) (any, error){}
 
 func method[In, Out any](name string, needs func(In) need, on func(*Node, context.Context, In) (Out, error)) Method[In, Out] {
+	guarded := func(n *Node, ctx context.Context, in In) (_ Out, err error) {
+		defer abort.Catch(&err)
+		return on(n, ctx, in)
+	}
 	handlers[name] = func(n *Node, ctx context.Context, raw json.RawMessage) (any, error) {
 		var in In
 		if err := json.Unmarshal(raw, &in); err != nil {
 			return nil, err
 		}
-		return on(n, ctx, in)
+		return guarded(n, ctx, in)
 	}
-	return Method[In, Out]{name, needs, on}
+	return Method[In, Out]{name, needs, guarded}
 }
 
 // None is the input or output of a method that has none.

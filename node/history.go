@@ -6,11 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"cabecao-node/internal/abort"
+	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/patch"
 	"cabecao-node/internal/problem"
 	"cabecao-node/internal/refusal"
-	"cabecao-node/internal/worktree"
 )
 
 // alias is a name that a note had before a rename or, if later is set, after it. The name that was asked
@@ -30,7 +31,7 @@ func (p past) follow(ctx context.Context, given string) (name string, commits ma
 	commits = map[object.Hash][]string{}
 	touching := map[string][]touch{}
 	aliases := []alias{{name: name}}
-	for i := 0; i < len(aliases) && p.Err() == nil; i++ {
+	for i := 0; i < len(aliases); i++ {
 		a := aliases[i]
 		if _, asked := touching[a.name]; !asked {
 			touching[a.name] = p.touches(ctx, a.name)
@@ -38,7 +39,7 @@ func (p past) follow(ctx context.Context, given string) (name string, commits ma
 		for _, t := range touching[a.name] {
 			h := t.commit
 			// On the far side of the rename, the name is some other note's.
-			if !a.rename.IsZero() && h != a.rename && (a.later && p.Contains(a.rename, h) || !a.later && p.Contains(h, a.rename)) {
+			if !a.rename.IsZero() && h != a.rename && (a.later && p.Graph.Contains(a.rename, h) || !a.later && p.Graph.Contains(h, a.rename)) {
 				continue
 			}
 			if !slices.Contains(commits[h], a.name) {
@@ -52,10 +53,10 @@ func (p past) follow(ctx context.Context, given string) (name string, commits ma
 			}
 		}
 	}
-	if p.Err() == nil && len(commits) == 0 && !p.Entry(p.Get(p.Head).Tree, name).Exists() {
+	if len(commits) == 0 && !p.Graph.Entry(p.Graph.Get(p.Head).Tree, name).Exists() {
 		return "", nil, noSuchNote(given)
 	}
-	return name, commits, p.Err()
+	return name, commits, nil
 }
 
 // touch is a commit that changed a path.
@@ -68,7 +69,7 @@ type touch struct {
 func (p past) touches(ctx context.Context, name string) (found []touch) {
 	out, err := p.repo.Git.With("GIT_FLUSH=0").Run(ctx, "log", "--no-follow", "--no-show-signature", "--no-color", "--no-renames", "--full-history", "--no-merges",
 		"--min-parents=1", "--format=%H", "--name-status", p.Head.String(), "--", name)
-	p.Fail(err)
+	abort.If(err)
 	for line := range strings.SplitSeq(out, "\n") {
 		if len(found) > 0 && (strings.HasPrefix(line, "A\t") || strings.HasPrefix(line, "D\t")) {
 			found[len(found)-1].addsOrRemoves = true
@@ -86,18 +87,18 @@ func noSuchNote(given string) error {
 
 // renamed returns the note's other name, if the commit renamed it from or to this one.
 func (p past) renamed(h object.Hash, name string) (alias, bool) {
-	commit := p.Get(h)
-	own := object.Change{Path: name, From: p.Entry(p.Before(commit), name), To: p.Entry(commit.Tree, name)}
+	commit := p.Graph.Get(h)
+	own := object.Change{Path: name, From: p.Graph.Entry(p.Graph.Before(commit), name), To: p.Graph.Entry(commit.Tree, name)}
 	if own.From.Exists() == own.To.Exists() {
 		return alias{}, false
 	}
 	// The note comes first, so that it is read however many files the commit moved.
-	others := slices.DeleteFunc(p.Changes(commit), func(c object.Change) bool { return c.Path == name || c.From.Exists() && c.To.Exists() })
+	others := slices.DeleteFunc(p.Graph.Changes(commit), func(c object.Change) bool { return c.Path == name || c.From.Exists() && c.To.Exists() })
 	if !slices.ContainsFunc(others, func(c object.Change) bool { return c.To.Exists() != own.To.Exists() }) {
 		return alias{}, false
 	}
-	set, err := patch.Load(p.store, append([]object.Change{own}, others...))
-	p.Fail(err)
+	set, err := patch.Load(patch.Source{Store: p.store, Contents: p.Graph.Contents}, p.Graph.Before(commit), commit.Tree, append([]object.Change{own}, others...))
+	abort.If(err)
 	for _, file := range set.Files() {
 		switch {
 		case file.Status != patch.Renamed:
@@ -112,20 +113,20 @@ func (p past) renamed(h object.Hash, name string) (alias, bool) {
 
 // findNote gives the path of the note with that path, id or file name. Anything else may be a past path.
 func (p past) findNote(given string) (string, error) {
-	if worktree.Unsafe(given) {
+	if note.Unsafe(given) {
 		return "", noSuchNote(given)
 	}
-	tree := p.Get(p.Head).Tree
-	if p.Entry(tree, given).Mode == object.Dir {
+	tree := p.Graph.Get(p.Head).Tree
+	if p.Graph.Entry(tree, given).Mode == object.Dir {
 		return "", refusal.New(refusal.InvalidArgument, "%s is a folder", given).Try("Give a note's path.")
 	}
 	if name, err := p.Note(given); !refusal.Is(err, refusal.NotFound) {
 		return name, err
 	}
 	var found []string
-	wanted := strings.TrimSuffix(worktree.Fold(given), ".md")
-	for _, file := range p.Diff(object.Hash{}, tree) {
-		if strings.TrimSuffix(worktree.Fold(path.Base(file.Path)), ".md") == wanted {
+	wanted := strings.TrimSuffix(note.Fold(given), ".md")
+	for _, file := range p.Graph.Diff(object.Hash{}, tree) {
+		if strings.TrimSuffix(note.Fold(path.Base(file.Path)), ".md") == wanted {
 			found = append(found, file.Path)
 		}
 	}

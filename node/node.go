@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/durable"
 	"cabecao-node/internal/refusal"
 	"cabecao-node/internal/repo"
@@ -54,7 +55,7 @@ type Node struct {
 	options Options
 	tree    *worktree.Tree
 	remote  *replication.Remote
-	book    *roster.Book
+	book    *roster.Store
 	saved   saved // belongs to the loop
 	engine  *engine.Engine
 	net     *network // nil unless live
@@ -114,7 +115,7 @@ func openClone(ctx context.Context, b Brain, o Options) (*Node, error) {
 	n := &Node{Brain: b, options: o, saved: state, book: book, remote: &replication.Remote{Repo: r, Branch: branch},
 		tree: &worktree.Tree{Repo: r, Synced: branch, Machine: b.Machine}, poked: make(chan struct{}, 1)}
 	n.ctx, n.stop = context.WithCancelCause(ctx)
-	n.engine = engine.New(engine.Config{Clone: n.tree, World: world{n}, Memory: state.Memory, Machine: b.Machine, Branch: branch,
+	n.engine = engine.New(engine.Config{Clone: n.tree, World: world{n}, Saved: state.SavedState, Machine: b.Machine, Branch: branch,
 		Entropy: rand.Reader, Secret: b.secret, Faults: b.Faults, RemotePoll: cmp.Or(o.RemotePoll, DefaultRemotePoll),
 		EditQuiet: cmp.Or(o.EditQuiet, DefaultEditQuiet), HoldQuiet: cmp.Or(o.HoldQuiet, DefaultHoldQuiet)})
 	if identity, _ := n.identity(false); identity != nil {
@@ -200,7 +201,7 @@ func (n *Node) do(work func(*engine.Engine) error) error {
 	n.post(func() {
 		select {
 		case started <- struct{}{}:
-			done <- work(n.engine)
+			done <- abort.Try(func() error { return work(n.engine) })
 		case <-n.ctx.Done():
 		}
 	})
@@ -212,14 +213,13 @@ func (n *Node) do(work func(*engine.Engine) error) error {
 	}
 }
 
-// read is do after a fresh look, and fails if any history could not be read.
+// read is do after a fresh look.
 func (n *Node) read(work func(*engine.Engine) error) error {
 	return n.do(func(e *engine.Engine) error {
 		if err := e.Look(); err != nil {
 			return err
 		}
-		err := work(e)
-		return cmp.Or(e.Err(), err)
+		return work(e)
 	})
 }
 
@@ -268,7 +268,10 @@ func (w *waiter) over() bool {
 func (n *Node) until(ctx context.Context, most time.Duration, holds func(*engine.Engine) bool) bool {
 	ctx, cancel := context.WithTimeout(ctx, most)
 	defer cancel()
-	w := &waiter{ctx, func() bool { return holds(n.engine) }, make(chan struct{})}
+	w := &waiter{ctx, func() (held bool) {
+		defer abort.Catch(new(error)) // the engine makes a problem of history that cannot be read
+		return holds(n.engine)
+	}, make(chan struct{})}
 	n.post(func() { n.waiters = append(n.waiters, w) })
 	select {
 	case <-w.done:

@@ -55,7 +55,7 @@ var Preview = method("preview", always[PreviewRequest](reads), func(n *Node, _ c
 		}
 		// What the plan merged is a draft, which lasts only as long as this turn of the loop.
 		changes := p.Notes(plan)
-		if set, err = patch.Load(n.tree, changes); err != nil {
+		if set, err = patch.Load(patch.Source{Store: n.tree, Contents: p.Graph.Contents}, p.Graph.Get(p.Head).Tree, plan.Tree, changes); err != nil {
 			return err
 		}
 		out.Warnings = append(out.Warnings, n.cautions(p, changes, in.Point != "")...)
@@ -86,7 +86,7 @@ func previewKind(p undo.Planner, plan undo.Plan) string {
 	if plan.Message.Restores != "" {
 		return "restore"
 	}
-	state := p.At(p.Head)
+	state := p.Graph.At(p.Head)
 	for _, target := range plan.Targets {
 		if !target.IsUndo() || state.IsRedo(target) {
 			return "undo"
@@ -98,7 +98,7 @@ func previewKind(p undo.Planner, plan undo.Plan) string {
 // cautions says what could make the real thing differ from its preview. It runs on the loop.
 func (n *Node) cautions(p undo.Planner, changes []object.Change, restoring bool) (warnings []string) {
 	const mostChecked = 200
-	tree, paths := p.Get(p.Head).Tree, object.Paths(changes[:min(len(changes), mostChecked)])
+	tree, paths := p.Graph.Get(p.Head).Tree, object.Paths(changes[:min(len(changes), mostChecked)])
 	if !n.tree.Unchanged(tree, paths) {
 		// Line endings or a filter can also make a file differ, so git has the last word.
 		edits, _ := n.tree.Edits(tree)

@@ -173,7 +173,7 @@ func (n *Node) warmCatalog() {
 	if err != nil {
 		return
 	}
-	builder := catalog.New(store)
+	builder := catalog.New(store, object.Unfiltered{Store: store})
 	if cache, err := os.ReadFile(n.file("catalog.cache")); err == nil {
 		builder.Load(cache)
 	}

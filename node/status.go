@@ -133,7 +133,7 @@ var List = method("list", always[ListRequest](reads), func(n *Node, _ context.Co
 				err = nil
 			}
 		} else if !planner.Head.IsZero() {
-			for row := range planner.Rows(planner.Head) {
+			for row := range planner.Graph.Rows(planner.Head) {
 				if row.IsOperation() || in.Edits {
 					if rows = append(rows, row); len(rows) == in.Limit {
 						break

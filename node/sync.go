@@ -99,7 +99,7 @@ type Pausing struct {
 // Pause stops or resumes everything that goes in or out. An agent needs the person's agreement for either.
 var Pause = method("pause", always[PauseRequest](writes), func(n *Node, _ context.Context, in PauseRequest) (Pausing, error) {
 	return Pausing{in.Paused}, n.do(func(e *engine.Engine) error {
-		if !in.Caller.IsPerson() && in.Paused != e.Memory.Paused {
+		if !in.Caller.IsPerson() && in.Paused != e.Saved.Paused {
 			what := "Resume syncing this brain: what was written while paused goes to the other machines."
 			if in.Paused {
 				what = "Pause syncing this brain: no write or undo goes in or out until it is resumed."

@@ -101,7 +101,7 @@ var Timeline = method("timeline", always[TimelineRequest](reads), func(n *Node, 
 	for i, row := range rows {
 		out.Entries[i].OnRemote = has(row.Hash)
 	}
-	return out, p.Err()
+	return out, nil
 })
 
 // DiffRequest names a commit and, if not all of it is wanted, some of its paths.
@@ -120,12 +120,12 @@ var Diff = method("diff", always[DiffRequest](reads), func(n *Node, ctx context.
 	reader := n.tree.Reader(ctx)
 	defer reader.Close()
 	p := newPast(n.tree.Repo, reader, in.Commit)
-	p.Known = func(object.Hash) (uint64, bool) { return 1, true } // nothing is walked
-	commit, err := p.Load(in.Commit)
+	p.Graph.Known = func(object.Hash) (uint64, bool) { return 1, true } // nothing is walked
+	commit, err := p.Graph.Load(in.Commit)
 	if err != nil {
 		return Diffs{}, refusal.New(refusal.NotFound, "the commit %s cannot be read: %v", in.Commit, err)
 	}
-	return Diffs{p.files(commit, in.Paths)}, p.Err()
+	return Diffs{p.files(commit, in.Paths)}, nil
 })
 
 // rows finds the page that was asked for, and one row more if there is one. Only, if not nil, holds the
@@ -133,11 +133,11 @@ var Diff = method("diff", always[DiffRequest](reads), func(n *Node, ctx context.
 func (p past) rows(in TimelineRequest, only map[object.Hash][]string) []oplog.Row {
 	var rows []oplog.Row
 	words, skipping, left := strings.Fields(searchable(in.Search)), in.After != "", len(only)
-	for row := range p.Rows(p.Head) {
-		if p.Err() != nil || only != nil && left == 0 {
+	for row := range p.Graph.Rows(p.Head) {
+		if only != nil && left == 0 {
 			break
 		}
-		p.Reset() // or a search would keep every commit that it passes
+		p.Graph.Trim() // or a search would keep every commit that it passes
 		_, listed := only[row.Hash]
 		if listed {
 			left--
@@ -199,7 +199,7 @@ func (p past) entry(row oplog.Row) Entry {
 		}
 	case row.IsUndo():
 		// A redo of an undo that is older than the page passes for an undo, which it also is.
-		entry.Kind = undoKind(p.At(p.Head), row.Commit)
+		entry.Kind = undoKind(p.Graph.At(p.Head), row.Commit)
 	}
 	return entry
 }

@@ -138,7 +138,7 @@ var RestorePoints = method("points", always[None](reads), func(n *Node, ctx cont
 		return Points{}, err
 	}
 	defer done()
-	return Points{p.Points(tags)}, p.Err()
+	return Points{p.Points(tags)}, nil
 })
 
 // once makes an undo or a restore unless another machine, asked for the same at the same time, does.
@@ -155,7 +155,7 @@ func (n *Node) once(ctx context.Context, caller undo.Caller, wait time.Duration,
 		return n.make(ctx, caller, wait, plan) // which refuses, or asks
 	}
 	made := func(p undo.Planner) *oplog.Commit {
-		for _, commit := range p.Range(p.Head, first.Parent) {
+		for _, commit := range p.Graph.Range(p.Head, first.Parent) {
 			if commit.IsUndo() && commit.Restores == first.Message.Restores && slices.Equal(commit.Reverts, first.Message.Reverts) {
 				return commit
 			}

@@ -17,8 +17,8 @@ func (w world) Now() time.Time { return time.Now() }
 
 func (w world) Tell(event engine.Event) { w.tell(event) }
 
-func (w world) Remember(memory engine.Memory) error {
-	w.saved.Memory = memory
+func (w world) Remember(memory engine.SavedState) error {
+	w.saved.SavedState = memory
 	return w.save(w.saved)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/config"
 	"cabecao-node/internal/object"
 )
@@ -48,10 +49,11 @@ func (c *Commit) Text() string { return c.Commit.Message }
 
 // Graph reads history from a store, lazily, for one goroutine.
 //
-// A commit that cannot be read ends the walk that met it and is remembered: check Err before acting on
-// any answer.
+// An object that cannot be read ends the caller's work, through package abort.
 type Graph struct {
 	Store object.Store
+	// Contents converts files that have a filter. NewGraph sets it to one that knows of none.
+	Contents object.Contents
 	// Known gives generations that git has worked out already, and may be nil.
 	Known func(object.Hash) (uint64, bool)
 	// Search lists at least the commits under tip whose id, session or Reverts trailer holds the text in any
@@ -63,44 +65,25 @@ type Graph struct {
 	undos       map[ID][]*Commit // commits with that id that name others in Reverts
 	namers      map[ID][]*Commit // commits that name that id in Reverts
 	whole       object.Hash      // every undo under it has been read
-	err         error
 }
 
 // NewGraph returns a graph over the store.
 func NewGraph(store object.Store) *Graph {
-	return &Graph{Store: store, commits: map[object.Hash]*Commit{}, generations: map[object.Hash]uint64{},
+	return &Graph{Store: store, Contents: object.Unfiltered{Store: store}, commits: map[object.Hash]*Commit{}, generations: map[object.Hash]uint64{},
 		undos: map[ID][]*Commit{}, namers: map[ID][]*Commit{}}
-}
-
-// Err is the first failure since Reset.
-func (g *Graph) Err() error { return g.err }
-
-// Fail records a failure, if it is one.
-func (g *Graph) Fail(err error) {
-	if g.err == nil {
-		g.err = err
-	}
 }
 
 const keptCommits = 5000
 
-// Reset forgets the failure, and what a long walk left in memory.
-func (g *Graph) Reset() {
-	g.err = nil
+// Trim forgets what a long walk left in memory.
+func (g *Graph) Trim() {
 	if len(g.commits) > keptCommits {
 		g.commits = map[object.Hash]*Commit{}
 	}
 }
 
-// Get returns a commit; one that cannot be read has no parents and an empty tree.
-func (g *Graph) Get(h object.Hash) *Commit {
-	commit, err := g.Load(h)
-	if err != nil {
-		g.Fail(err)
-		return &Commit{Hash: h}
-	}
-	return commit
-}
+// Get returns a commit.
+func (g *Graph) Get(h object.Hash) *Commit { return abort.Must(g.Load(h)) }
 
 // Load is Get for a commit that may not be there.
 func (g *Graph) Load(h object.Hash) (*Commit, error) {
@@ -169,7 +152,7 @@ func (g *Graph) Before(c *Commit) object.Hash {
 // Diff lists the files that differ between two trees.
 func (g *Graph) Diff(from, to object.Hash) []object.Change {
 	changes, err := object.Diff(g.Store, from, to)
-	g.Fail(err)
+	abort.If(err)
 	return changes
 }
 
@@ -180,7 +163,7 @@ func (g *Graph) Changes(c *Commit) []object.Change { return g.Diff(g.Before(c), 
 // the first parent's entry as From. With the commit and its tree, they are the objects that it brings.
 func (g *Graph) Added(c *Commit) []object.Change {
 	var added []object.Change
-	g.Fail(object.Compare(g.Store, g.Before(c), c.Tree, func(change object.Change) error {
+	abort.If(object.Compare(g.Store, g.Before(c), c.Tree, func(change object.Change) error {
 		if change.To.Exists() && change.To.Mode != object.Submodule {
 			added = append(added, change)
 		}
@@ -188,7 +171,7 @@ func (g *Graph) Added(c *Commit) []object.Change {
 	}))
 	for _, parent := range c.Parents[min(1, len(c.Parents)):] {
 		differs := map[string]bool{}
-		g.Fail(object.Compare(g.Store, g.Get(parent).Tree, c.Tree, func(change object.Change) error {
+		abort.If(object.Compare(g.Store, g.Get(parent).Tree, c.Tree, func(change object.Change) error {
 			differs[change.Path] = true
 			return nil
 		}))
@@ -200,6 +183,15 @@ func (g *Graph) Added(c *Commit) []object.Change {
 // Entry is what a tree holds at path.
 func (g *Graph) Entry(tree object.Hash, path string) object.Entry {
 	entry, err := object.Lookup(g.Store, tree, path)
-	g.Fail(err)
+	abort.If(err)
 	return entry
+}
+
+// Content is what the person sees in the file that a tree holds at path, or nil if no ordinary file is there.
+func (g *Graph) Content(tree object.Hash, path string) []byte {
+	entry := g.Entry(tree, path)
+	if !entry.Mode.IsFile() {
+		return nil
+	}
+	return abort.Must(g.Contents.Read(tree, path, entry.Hash))
 }

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/object"
 )
 
@@ -13,7 +14,7 @@ func (g *Graph) search(tip object.Hash, text string) []*Commit {
 		return g.Range(tip)
 	}
 	found, err := g.Search(tip, text)
-	g.Fail(err)
+	abort.If(err)
 	commits := make([]*Commit, len(found))
 	for i, h := range found {
 		commits[i] = g.Get(h)
@@ -24,9 +25,7 @@ func (g *Graph) search(tip object.Hash, text string) []*Commit {
 // ReadUndos reads every undo under tip, so that a State can answer for any id.
 func (g *Graph) ReadUndos(tip object.Hash) {
 	g.search(tip, "Cabecao-Reverts")
-	if g.err == nil {
-		g.whole = tip
-	}
+	g.whole = tip
 }
 
 // recent is how many commits are read before a search, since what is undone is nearly always new.
@@ -82,9 +81,8 @@ func (g *Graph) ReadChain(tip object.Hash, commits []*Commit) { g.readAround(tip
 func (g *Graph) readAround(tip object.Hash, commits []*Commit, down bool) {
 	const mostSearches = 20
 	if !g.whole.IsZero() {
-		if g.Range(tip, g.whole); g.err == nil {
-			g.whole = tip
-		}
+		g.Range(tip, g.whole)
+		g.whole = tip
 		return
 	}
 	var queue []ID

@@ -9,14 +9,15 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/catalog"
 	"cabecao-node/internal/config"
 	"cabecao-node/internal/object"
 )
 
-// Writer makes commits as Cabeção does, in the object store only. Its failures go to the graph's Err.
+// Writer makes commits as Cabeção does, in the object store only. It fails as its graph does.
 type Writer struct {
-	*Graph
+	Graph   *Graph
 	Catalog *catalog.Builder
 	Machine string
 	// Identity gives the user's git identity, without a date.
@@ -30,8 +31,8 @@ func (w *Writer) NewID() ID { return ID(ulid.MustNew(ulid.Timestamp(w.Now()), w.
 
 // Config is the brain's configuration in a tree, or the default one if that is broken.
 func (w *Writer) Config(tree object.Hash) config.Brain {
-	data, err := object.ReadFile(w.Store, tree, config.FileName)
-	w.Fail(err)
+	data, err := object.ReadFile(w.Graph.Store, tree, config.FileName)
+	abort.If(err)
 	if parsed, err := config.Parse(data); err == nil {
 		return parsed
 	}
@@ -40,29 +41,27 @@ func (w *Writer) Config(tree object.Hash) config.Brain {
 
 // Edit returns the tree with those paths set or removed.
 func (w *Writer) Edit(tree object.Hash, edits map[string]object.Entry) object.Hash {
-	edited, err := object.Edit(w.Store, tree, edits)
-	w.Fail(err)
+	edited, err := object.Edit(w.Graph.Store, tree, edits)
+	abort.If(err)
 	return edited
 }
 
-// Blob stores a file's content.
-func (w *Writer) Blob(data []byte) object.Entry {
-	h, err := w.Store.Write(object.KindBlob, data)
-	w.Fail(err)
-	return object.Entry{Mode: object.Regular, Hash: h}
+// File stores content that is to stand at path in the tree, through that path's filter.
+func (w *Writer) File(tree object.Hash, path string, content []byte) object.Entry {
+	return object.Entry{Mode: object.Regular, Hash: abort.Must(w.Graph.Contents.Write(tree, path, content))}
 }
 
 // WithCatalog returns the tree with its catalog rebuilt.
 func (w *Writer) WithCatalog(tree object.Hash) object.Hash {
 	rebuilt, err := w.Catalog.Rebuild(tree, w.Config(tree))
-	w.Fail(err)
+	abort.If(err)
 	return rebuilt
 }
 
 // Commit makes this machine's commit on parent, with a new id and the catalog rebuilt.
 func (w *Writer) Commit(parent, tree object.Hash, m Message) *Commit {
 	who, err := w.Identity()
-	w.Fail(err)
+	abort.If(err)
 	who.When = w.Now()
 	m.Op, m.Machine = w.NewID(), w.Machine
 	return w.write([]object.Hash{parent}, w.WithCatalog(tree), m, who)
@@ -71,9 +70,9 @@ func (w *Writer) Commit(parent, tree object.Hash, m Message) *Commit {
 // Derive makes a commit that is a function of its arguments, so that machines that race make the same one.
 // It is signed and dated as its newest parent, and gets an id unless it has one.
 func (w *Writer) Derive(parents []object.Hash, tree object.Hash, m Message) *Commit {
-	newest, seed := w.Get(parents[0]), sha256.New()
+	newest, seed := w.Graph.Get(parents[0]), sha256.New()
 	for _, parent := range parents {
-		if commit := w.Get(parent); commit.Committer.When.After(newest.Committer.When) {
+		if commit := w.Graph.Get(parent); commit.Committer.When.After(newest.Committer.When) {
 			newest = commit
 		}
 		seed.Write(parent[:])
@@ -89,16 +88,13 @@ func (w *Writer) Derive(parents []object.Hash, tree object.Hash, m Message) *Com
 
 func (w *Writer) write(parents []object.Hash, tree object.Hash, m Message, who object.Signature) *Commit {
 	m.Subject = w.Config(tree).Subject(config.SubjectFields{Date: who.When, Machine: m.Machine, Action: m.Action(),
-		Session: m.Session, Files: len(w.Diff(w.Get(parents[0]).Tree, tree))})
+		Session: m.Session, Files: len(w.Graph.Diff(w.Graph.Get(parents[0]).Tree, tree))})
 	return w.Put(object.Commit{Tree: tree, Parents: slices.Clone(parents), Author: who, Committer: who, Message: m.String()})
 }
 
-// Put stores a commit as it is. After a failure it stores nothing: the commit could be wrong.
+// Put stores a commit as it is.
 func (w *Writer) Put(commit object.Commit) *Commit {
-	if w.Err() != nil {
-		return &Commit{}
-	}
-	h, err := object.WriteCommit(w.Store, commit)
-	w.Fail(err)
-	return w.Get(h)
+	h, err := object.WriteCommit(w.Graph.Store, commit)
+	abort.If(err)
+	return w.Graph.Get(h)
 }

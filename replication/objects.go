@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/object"
 	"cabecao-node/oplog"
 )
@@ -122,18 +123,17 @@ func Unbundle(s object.Store, deltas []Delta) error {
 // Complete reports whether the store has every object under tip, given that it has those under known.
 // A killed fetch leaves commits without their files. Past a few commits it says no: a pack is quicker.
 func Complete(g *oplog.Graph, sizes Sizer, tip object.Hash, known ...object.Hash) bool {
-	if g.Err() != nil {
-		return false
-	}
-	defer g.Reset()
-	if _, err := sizes.Size(tip); err != nil {
-		return false
-	}
-	commits := g.Range(tip, known...)
-	return len(commits) <= MaxCommits && !slices.ContainsFunc(commits, func(commit *oplog.Commit) bool {
-		return slices.ContainsFunc(Brought(g, commit), func(change object.Change) bool {
-			_, err := sizes.Size(change.To.Hash)
-			return err != nil
-		})
-	}) && g.Err() == nil
+	return abort.Try(func() error {
+		abort.Must(sizes.Size(tip))
+		commits := g.Range(tip, known...)
+		if len(commits) > MaxCommits {
+			return object.ErrMissing
+		}
+		for _, commit := range commits {
+			for _, change := range Brought(g, commit) {
+				abort.Must(sizes.Size(change.To.Hash))
+			}
+		}
+		return nil
+	}) == nil
 }

@@ -145,7 +145,7 @@ func (r *Remote) transfer(ctx context.Context, runner git.Runner, args ...string
 }
 
 // SyncRoster exchanges the book with the remote's roster.
-func (r *Remote) SyncRoster(ctx context.Context, book *roster.Book) error {
+func (r *Remote) SyncRoster(ctx context.Context, book *roster.Store) error {
 	runner, remote, _, err := r.reach()
 	if err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 
 // Start returns the restore point of a new consolidation, for the caller to tag.
 func (p Planner) Start() Point {
-	id, now := string(p.NewID()), p.Now()
+	id, now := string(p.Writer.NewID()), p.Writer.Now()
 	return Point{ID: id, Commit: p.Head, Date: now,
 		Tag: fmt.Sprintf("%s%s-%03d-%s", TagPrefix, now.Format("2006-01-02-150405"), now.Nanosecond()/1e6, id)}
 }
@@ -20,11 +20,11 @@ func (p Planner) Start() Point {
 // Finish plans a consolidation's closing commit, and returns how many commits that replaces. Only commits
 // that none of the published tips contain are ever replaced. One that wrote nothing gives an empty plan.
 func (p Planner) Finish(point Point, title string, published ...object.Hash) (plan Plan, folded int, err error) {
-	if !p.Contains(p.Head, point.Commit) {
+	if !p.Graph.Contains(p.Head, point.Commit) {
 		return plan, 0, refusal.New(refusal.Conflict, "the branch no longer contains %s, where the consolidation began", point.Name()).
 			Try("Its writes stay as they are; `cabecao-node undo --session %s` takes them back.", point.ID)
 	}
-	since := p.Range(p.Head, point.Commit)
+	since := p.Graph.Range(p.Head, point.Commit)
 	own := slices.DeleteFunc(slices.Clone(since), func(c *oplog.Commit) bool { return c.Session != point.ID || !c.IsOperation() })
 	if slices.ContainsFunc(own, (*oplog.Commit).Closes) {
 		return plan, 0, refusal.New(refusal.InvalidArgument, "the consolidation %s is already finished", point.ID)
@@ -34,7 +34,7 @@ func (p Planner) Finish(point Point, title string, published ...object.Hash) (pl
 	}
 	lines := []string{"consolidate: " + cmp.Or(oplog.OneLine(title), "consolidação")}
 	// An undo's trailers would be lost in the fold, and the list would no longer agree with the files.
-	foldable := len(own) == len(since) && len(p.Range(p.Head, append(published, point.Commit)...)) == len(since)
+	foldable := len(own) == len(since) && len(p.Graph.Range(p.Head, append(published, point.Commit)...)) == len(since)
 	for _, commit := range own {
 		foldable = foldable && len(commit.Reverts) == 0
 		for _, line := range commit.Changes {

@@ -12,11 +12,13 @@ import (
 	"cabecao-node/oplog/reconcile"
 )
 
-// Planner plans changes on top of one head, for one caller. Failures to read go to the graph's Err.
+// Planner plans changes on top of one head, for one caller. It fails as its graph does.
 type Planner struct {
-	*reconcile.Reconciler
-	Head   object.Hash
-	Caller Caller
+	Graph      *oplog.Graph
+	Writer     *oplog.Writer
+	Reconciler *reconcile.Reconciler
+	Head       object.Hash
+	Caller     Caller
 }
 
 // Plan is one commit to make.
@@ -36,10 +38,10 @@ func (p Planner) plan(tree object.Hash, title string, changes ...string) Plan {
 	return Plan{Parent: p.Head, Tree: tree, Title: title, Message: oplog.Message{Changes: changes, Client: p.Caller.Client}}
 }
 
-func (p Planner) tree() object.Hash { return p.Get(p.Head).Tree }
+func (p Planner) tree() object.Hash { return p.Graph.Get(p.Head).Tree }
 
 // Notes lists what the plan changes, without the catalog and the journal.
-func (p Planner) Notes(plan Plan) []object.Change { return p.NoteDiff(p.tree(), plan.Tree) }
+func (p Planner) Notes(plan Plan) []object.Change { return p.Reconciler.NoteDiff(p.tree(), plan.Tree) }
 
 // Question is what the caller is asked before the plan is carried out.
 func (p Planner) Question(plan Plan) Question {
@@ -94,8 +96,7 @@ func Describe(c *oplog.Commit) string {
 
 // journal returns the tree with a line in the journal for each change.
 func (p Planner) journal(tree object.Hash, changes []string) object.Hash {
-	text, err := object.ReadFile(p.Store, tree, config.Journal)
-	p.Fail(err)
+	text := p.Graph.Content(tree, config.Journal)
 	ending := "\n"
 	if strings.HasSuffix(string(text[max(0, len(text)-2):]), "\r\n") {
 		ending = "\r\n"
@@ -107,7 +108,7 @@ func (p Planner) journal(tree object.Hash, changes []string) object.Hash {
 		text = append(text, ending...)
 	}
 	for _, change := range changes {
-		text = fmt.Appendf(text, "- %s · %s%s", p.Now().Format("2006-01-02"), oplog.OneLine(change), ending)
+		text = fmt.Appendf(text, "- %s · %s%s", p.Writer.Now().Format("2006-01-02"), oplog.OneLine(change), ending)
 	}
-	return p.Edit(tree, map[string]object.Entry{config.Journal: p.Blob(text)})
+	return p.Writer.Edit(tree, map[string]object.Entry{config.Journal: p.Writer.File(tree, config.Journal, text)})
 }

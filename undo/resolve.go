@@ -4,9 +4,9 @@ import (
 	"path"
 
 	"cabecao-node/internal/config"
+	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/refusal"
-	"cabecao-node/internal/worktree"
 	"cabecao-node/oplog"
 )
 
@@ -31,7 +31,7 @@ type Resolution struct {
 
 // Versions names the contents that a note and its copy have now.
 func (p Planner) Versions(name, copy string) string {
-	return p.Entry(p.tree(), name).Hash.String() + "-" + p.Entry(p.tree(), copy).Hash.String()
+	return p.Graph.Entry(p.tree(), name).Hash.String() + "-" + p.Graph.Entry(p.tree(), copy).Hash.String()
 }
 
 // Resolve plans the one operation that gives a note the chosen text and removes its conflict copy.
@@ -39,14 +39,14 @@ func (p Planner) Resolve(name, copy string, r Resolution) (Plan, error) {
 	if r.Seen != "" && r.Seen != p.Versions(name, copy) {
 		return Plan{}, refusal.New(refusal.Conflict, "%s or its copy has changed since you looked", name).Try("Nothing was changed. Look at them again.")
 	}
-	current, other := p.Entry(p.tree(), name), p.Entry(p.tree(), copy)
+	current, other := p.Graph.Entry(p.tree(), name), p.Graph.Entry(p.tree(), copy)
 	kept, how := current, "the note stays as it is"
 	switch r.Keep {
 	case KeepNote:
 	case KeepCopy:
 		kept, how = other, "the copy's text replaces the note's"
 	case KeepText:
-		if kept, how = p.Blob([]byte(r.Text)), "a new text replaces the note's"; current.Mode.IsFile() {
+		if kept, how = p.Writer.File(p.tree(), name, []byte(r.Text)), "a new text replaces the note's"; current.Mode.IsFile() {
 			kept.Mode = current.Mode
 		}
 	default:
@@ -62,7 +62,7 @@ func (p Planner) Resolve(name, copy string, r Resolution) (Plan, error) {
 	if kept.Exists() {
 		line = p.line("update", name, kept)
 	}
-	plan := p.plan(p.journal(p.Edit(p.tree(), edits), []string{line}),
+	plan := p.plan(p.journal(p.Writer.Edit(p.tree(), edits), []string{line}),
 		"Resolve the conflict in "+oplog.OneLine(name)+" on every machine: "+how+", and the copy is removed. `undo` brings both back.",
 		line, "- conflito resolvido: "+copy)
 	plan.Ask = !p.Caller.IsPerson()
@@ -71,9 +71,9 @@ func (p Planner) Resolve(name, copy string, r Resolution) (Plan, error) {
 
 // checkWritable refuses a file that would take the place of other files, or break the brain.
 func (p Planner) checkWritable(name string, entry object.Entry) error {
-	blocked := worktree.Unsafe(name) || worktree.IsLocalOnly(name) || p.Entry(p.tree(), name).Mode == object.Dir
+	blocked := note.Unsafe(name) || note.IsLocalOnly(name) || p.Graph.Entry(p.tree(), name).Mode == object.Dir
 	for dir := path.Dir(name); !blocked && dir != "."; dir = path.Dir(dir) {
-		above := p.Entry(p.tree(), dir)
+		above := p.Graph.Entry(p.tree(), dir)
 		blocked = above.Exists() && above.Mode != object.Dir
 	}
 	if blocked {

@@ -56,11 +56,11 @@ func (p Planner) Points(tags []Point) []Point {
 	at := map[string]int{}
 	for i, point := range points {
 		if at[point.ID] = i; point.Date.IsZero() {
-			points[i].Date = p.Get(point.Commit).Committer.When
+			points[i].Date = p.Graph.Get(point.Commit).Committer.When
 		}
 	}
 	seen := 0
-	for row := range p.Rows(p.Head) {
+	for row := range p.Graph.Rows(p.Head) {
 		if seen++; seen > searched {
 			break
 		}
@@ -95,7 +95,7 @@ func (p Planner) Point(given string, tags []Point) (Point, error) {
 		return Point{}, refusal.New(refusal.InvalidArgument, "%s is ambiguous: it fits %s", given, problem.Count(len(matches), "restore tag")).Try(seePoints)
 	}
 	if len(name) >= shortestPrefix && isHex(name) {
-		for commit := range p.Log(p.Head) {
+		for commit := range p.Graph.Log(p.Head) {
 			if strings.HasPrefix(commit.Hash.String(), strings.ToLower(name)) {
 				return Point{Commit: commit.Hash, Date: commit.Author.When}, nil
 			}
@@ -115,10 +115,10 @@ func (p Planner) Point(given string, tags []Point) (Point, error) {
 
 // Restore plans the one commit whose files are the point's, and which names every operation since.
 func (p Planner) Restore(point Point) Plan {
-	plan := p.plan(p.Get(point.Commit).Tree, "", "revert: restaurar "+point.Name())
+	plan := p.plan(p.Graph.Get(point.Commit).Tree, "", "revert: restaurar "+point.Name())
 	plan.Ask, plan.Message.Restores = true, point.Commit.String()
 
-	since := p.Range(p.Head, point.Commit)
+	since := p.Graph.Range(p.Head, point.Commit)
 	// A twin of something that the point already had is not since.
 	var edges []object.Hash
 	inside := map[object.Hash]bool{}
@@ -128,12 +128,12 @@ func (p Planner) Restore(point Point) Plan {
 	}
 	named := map[oplog.ID]bool{}
 	for _, edge := range edges {
-		for _, commit := range p.Range(point.Commit, edge) {
+		for _, commit := range p.Graph.Range(point.Commit, edge) {
 			named[commit.Op] = true
 		}
 	}
 	var machines []string
-	before, now := p.At(point.Commit), p.At(p.Head)
+	before, now := p.Graph.At(point.Commit), p.Graph.At(p.Head)
 	for _, commit := range slices.Backward(since) {
 		if len(commit.Parents) == 1 && !slices.Contains(machines, commit.Writer()) {
 			machines = append(machines, commit.Writer())
@@ -151,8 +151,8 @@ func (p Planner) Restore(point Point) Plan {
 		}
 	}
 	// The point may have an undo that a replay has dropped since, in favour of the same one made elsewhere.
-	after := p.After(plan.Message.Reverts, p.Head)
-	for _, write := range p.Touched(since...) {
+	after := p.Graph.After(plan.Message.Reverts, p.Head)
+	for _, write := range p.Graph.Touched(since...) {
 		if before.Undone(write) && !after.Undone(write) {
 			plan.Message.Reverts = append(plan.Message.Reverts, write)
 		}

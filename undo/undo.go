@@ -30,14 +30,14 @@ func (p Planner) Undo(choice Choice) (Plan, error) {
 	plan := p.plan(p.tree(), "Undo "+problem.Count(len(rows), "operation")+":")
 	for _, row := range rows {
 		var clashes []string
-		if plan.Tree, clashes = p.Apply(plan.Tree, row.Tree, p.Before(row.Commit)); len(clashes) > 0 {
+		if plan.Tree, clashes = p.Reconciler.Apply(plan.Tree, row.Tree, p.Graph.Before(row.Commit)); len(clashes) > 0 {
 			return Plan{}, refusal.New(refusal.Conflict, "%s cannot be undone: a later change touches the same lines of %s", row.ID(), problem.Some(clashes)).
 				Try("Nothing was changed. Undo the later change first (`cabecao-node history NOTE` lists them), or edit the note.")
 		}
 		lines := row.RevertLines()
 		if row.IsEdit() {
 			lines = nil
-			for _, change := range p.NoteDiff(p.Before(row.Commit), row.Tree) {
+			for _, change := range p.Reconciler.NoteDiff(p.Graph.Before(row.Commit), row.Tree) {
 				lines = append(lines, "revert: edit: "+change.Path)
 			}
 		}
@@ -45,7 +45,7 @@ func (p Planner) Undo(choice Choice) (Plan, error) {
 		plan.Message.Changes = append(plan.Message.Changes, lines...)
 		plan.Message.Reverts = append(plan.Message.Reverts, row.ID())
 		if p.Caller.IsPerson() {
-			plan.Ask = choice == Choice{} && row.Machine != "" && row.Machine != p.Machine
+			plan.Ask = choice == Choice{} && row.Machine != "" && row.Machine != p.Writer.Machine
 		} else {
 			plan.Ask = plan.Ask || !exact || !row.ByAgent()
 		}
@@ -54,7 +54,7 @@ func (p Planner) Undo(choice Choice) (Plan, error) {
 		plan.Message.Changes = []string{"revert: edit"}
 	}
 	if slices.ContainsFunc(plan.Targets, (*oplog.Commit).IsUndo) {
-		p.ReadChain(p.Head, plan.Targets)
+		p.Graph.ReadChain(p.Head, plan.Targets)
 	}
 	return plan, nil
 }
@@ -69,8 +69,8 @@ func (p Planner) choose(choice Choice) (rows []oplog.Row, exact bool, err error)
 	case choice.Session != "":
 		rows, exact, err = p.matching("session", choice.Session, sessionOf)
 	default:
-		for row := range p.Rows(p.Head) {
-			if row.IsOperation() && row.UndoneBy == "" && (p.Caller.IsPerson() || row.ByAgent() && row.Machine == p.Machine) {
+		for row := range p.Graph.Rows(p.Head) {
+			if row.IsOperation() && row.UndoneBy == "" && (p.Caller.IsPerson() || row.ByAgent() && row.Machine == p.Writer.Machine) {
 				return []oplog.Row{row}, true, nil
 			}
 		}
@@ -104,9 +104,9 @@ func (p Planner) matching(what, given string, key func(oplog.Row) string) (rows 
 	if len(given) < shortestPrefix || len(given) > 200 || strings.ContainsFunc(given, func(r rune) bool { return r <= ' ' }) {
 		return nil, false, refusal.New(refusal.InvalidArgument, "%.80q is not an id, or the first %d or more characters of one", given, shortestPrefix).Try(seeList)
 	}
-	candidates := p.Mentioning(p.Head, given, what == "operation" && len(given) >= idLength)
+	candidates := p.Graph.Mentioning(p.Head, given, what == "operation" && len(given) >= idLength)
 	if isHex(given) && what == "operation" {
-		candidates = p.Rows(p.Head) // a commit made with plain git is named by its hash, which no message holds
+		candidates = p.Graph.Rows(p.Head) // a commit made with plain git is named by its hash, which no message holds
 	}
 	var keys []string
 	for row := range candidates {

@@ -11,12 +11,12 @@ import (
 	"github.com/oklog/ulid/v2"
 	"golang.org/x/text/unicode/norm"
 
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/config"
 	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/problem"
 	"cabecao-node/internal/refusal"
-	"cabecao-node/internal/worktree"
 	"cabecao-node/oplog"
 )
 
@@ -28,8 +28,8 @@ const (
 func isMarkdown(name string) bool { return strings.EqualFold(path.Ext(name), ".md") }
 
 func (p Planner) read(entry object.Entry) []byte {
-	data, err := object.ReadBlob(p.Store, entry.Hash)
-	p.Fail(err)
+	data, err := object.ReadBlob(p.Graph.Store, entry.Hash)
+	abort.If(err)
 	return data
 }
 
@@ -45,12 +45,12 @@ func (p Planner) line(action, name string, entry object.Entry) string {
 
 // Note finds a note by its path, in any spelling of its accents, or by the ULID in its id field.
 func (p Planner) Note(given string) (string, error) {
-	if p.Entry(p.tree(), given).Mode.IsFile() {
+	if p.Graph.Entry(p.tree(), given).Mode.IsFile() {
 		return given, nil
 	}
 	_, notID := ulid.ParseStrict(given)
 	var found []string
-	for _, file := range p.Diff(object.Hash{}, p.tree()) {
+	for _, file := range p.Graph.Diff(object.Hash{}, p.tree()) {
 		if _, isCopy := note.CopyOf(file.Path); !file.To.Mode.IsFile() || !isMarkdown(file.Path) || isCopy {
 			continue
 		}
@@ -80,22 +80,22 @@ func (p Planner) Forget(given, reason string) (Plan, string, error) {
 	if strings.HasPrefix(name, archive+"/") {
 		return Plan{}, "", refusal.New(refusal.InvalidArgument, "%s is already in the archive", name)
 	}
-	if !isMarkdown(name) || name == config.Journal || name == p.Config(p.tree()).IndexMd {
+	if !isMarkdown(name) || name == config.Journal || name == p.Writer.Config(p.tree()).IndexMd {
 		return Plan{}, "", refusal.New(refusal.InvalidArgument, "%s is not a note", name)
 	}
 	var neighbours []object.Named
-	if folder := p.Entry(p.tree(), archive); folder.Mode == object.Dir {
-		neighbours, err = object.ReadTree(p.Store, folder.Hash)
-		p.Fail(err)
+	if folder := p.Graph.Entry(p.tree(), archive); folder.Mode == object.Dir {
+		neighbours, err = object.ReadTree(p.Graph.Store, folder.Hash)
+		abort.If(err)
 	}
 	base := path.Base(name)
-	for n := 2; slices.ContainsFunc(neighbours, func(e object.Named) bool { return worktree.Fold(e.Name) == worktree.Fold(base) }); n++ {
+	for n := 2; slices.ContainsFunc(neighbours, func(e object.Named) bool { return note.Fold(e.Name) == note.Fold(base) }); n++ {
 		base = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(path.Base(name), path.Ext(name)), n, path.Ext(name))
 	}
-	entry, target := p.Entry(p.tree(), name), archive+"/"+base
+	entry, target := p.Graph.Entry(p.tree(), name), archive+"/"+base
 	line := p.line("archive", name, entry)
-	entry.Hash = p.Blob(note.Forget(p.read(entry), cmp.Or(reason, "sem motivo informado"), p.Now())).Hash
-	plan := p.plan(p.journal(p.Edit(p.tree(), map[string]object.Entry{name: {}, target: entry}), []string{line}),
+	entry.Hash = p.Writer.File(p.tree(), target, note.Forget(p.read(entry), cmp.Or(reason, "sem motivo informado"), p.Writer.Now())).Hash
+	plan := p.plan(p.journal(p.Writer.Edit(p.tree(), map[string]object.Entry{name: {}, target: entry}), []string{line}),
 		"Forget "+oplog.OneLine(name)+" on every machine. It moves to the archive, and `undo` brings it back.", line)
 	plan.Ask = true
 	return plan, target, nil
@@ -118,7 +118,7 @@ func (p Planner) Record(changes []object.Change, session string) (Plan, error) {
 			lines = append(lines, p.line("archive", change.Path, change.From))
 		}
 	}
-	plan := p.plan(p.journal(p.Edit(p.tree(), edits), lines), "", lines...)
+	plan := p.plan(p.journal(p.Writer.Edit(p.tree(), edits), lines), "", lines...)
 	plan.Message.Session = session
 	return plan, nil
 }

@@ -18,9 +18,10 @@ const maxRendered = 64
 // from that, so its memory depends on the size of the brain and not on its history. It is for one
 // goroutine.
 type Builder struct {
-	store   object.Store
-	memo    memo
-	unsaved int // The work done since the last Load or Save, in notes read.
+	store    object.Store
+	contents object.Contents
+	memo     memo
+	unsaved  int // The work done since the last Load or Save, in notes read.
 }
 
 // memo is what a Builder knows. Its exported fields are saved.
@@ -37,7 +38,9 @@ type rendered struct {
 }
 
 // New returns a Builder that knows nothing yet.
-func New(s object.Store) *Builder { return &Builder{store: s} }
+func New(s object.Store, contents object.Contents) *Builder {
+	return &Builder{store: s, contents: contents}
+}
 
 // Rebuild returns the tree with the right catalog, which is the same tree if it already has it. So
 // that nothing is lost, a folder or a link that is in the catalog's way is left alone.

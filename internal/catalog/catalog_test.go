@@ -57,11 +57,11 @@ func typed(kind string) string { return "---\ntype: " + kind + "\n---\n" }
 func expect(t *testing.T, cfg config.Brain, files map[string]string, rows string) {
 	t.Helper()
 	s := newStore()
-	tree := rebuild(t, New(s), s.with(t, object.Hash{}, files), cfg)
+	tree := rebuild(t, New(s, object.Unfiltered{Store: s}), s.with(t, object.Hash{}, files), cfg)
 	if got, _ := object.ReadFile(s, tree, cfg.IndexMd); string(got) != "# Índice\n\nCatálogo gerado. Não edite à mão.\n"+rows {
 		t.Errorf("got:\n%s", got)
 	}
-	if again := rebuild(t, New(s), tree, cfg); again != tree {
+	if again := rebuild(t, New(s, object.Unfiltered{Store: s}), tree, cfg); again != tree {
 		t.Error("a right catalog was changed")
 	}
 }
@@ -112,7 +112,7 @@ func TestNothingInTheWayIsReplaced(t *testing.T) {
 	for catalog, file := range map[string]string{"index.md": "index.md/kept", "docs/index.md": "docs"} {
 		s := newStore()
 		tree := s.with(t, object.Hash{}, map[string]string{file: "mine"})
-		if rebuild(t, New(s), tree, config.Brain{IndexMd: catalog}) != tree {
+		if rebuild(t, New(s, object.Unfiltered{Store: s}), tree, config.Brain{IndexMd: catalog}) != tree {
 			t.Errorf("%s was replaced", file)
 		}
 	}
@@ -124,12 +124,12 @@ func TestAWarmBuilderAgreesWithANewOne(t *testing.T) {
 	configs := rapid.SampledFrom([]config.Brain{config.Default(), config.Default(), {NoteDirs: []string{"raw", "."}, IndexMd: "wiki/a.md"}})
 	rapid.Check(t, func(t *rapid.T) {
 		s, cfg := newStore(), config.Default()
-		b, trees := New(s), []object.Hash{{}}
+		b, trees := New(s, object.Unfiltered{Store: s}), []object.Hash{{}}
 		t.Repeat(map[string]func(*rapid.T){
 			"edit": func(t *rapid.T) {
 				tree := s.with(t, rapid.SampledFrom(trees).Draw(t, "from"), rapid.MapOfN(paths, texts, 0, 4).Draw(t, "files"))
 				got := rebuild(t, b, tree, cfg)
-				if got != rebuild(t, New(s), tree, cfg) {
+				if got != rebuild(t, New(s, object.Unfiltered{Store: s}), tree, cfg) {
 					t.Fatal("the catalogs differ")
 				}
 				trees = append(trees, got)
@@ -138,7 +138,7 @@ func TestAWarmBuilderAgreesWithANewOne(t *testing.T) {
 			"restart": func(*rapid.T) {
 				b.unsaved = worthSaving
 				saved := b.Save()
-				b = New(s)
+				b = New(s, object.Unfiltered{Store: s})
 				b.Load(saved)
 			},
 		})
@@ -151,7 +151,7 @@ func brain(t rapid.TB, n int) (*store, *Builder, object.Hash) {
 	for i := range n {
 		files[fmt.Sprintf("wiki/f%d/Nota número %d.md", i/500, i*7919%n)] = typed("fact") + fmt.Sprint(i)
 	}
-	b := New(s)
+	b := New(s, object.Unfiltered{Store: s})
 	return s, b, rebuild(t, b, s.with(t, object.Hash{}, files), config.Default())
 }
 
@@ -169,7 +169,7 @@ func TestACacheSparesUnchangedNotes(t *testing.T) {
 		cache []byte
 		reads int
 	}{"whole": {saved, 1}, "none": {nil, 101}, "cut": {saved[:len(saved)-1], 101}, "flipped": {flipped, 101}, "foreign": {[]byte(strings.Repeat("{}", 50)), 101}} {
-		b, s.reads = New(s), 0
+		b, s.reads = New(s, object.Unfiltered{Store: s}), 0
 		b.Load(c.cache)
 		if got := rebuild(t, b, tree, config.Default()); got != want || s.reads != c.reads {
 			t.Errorf("%s: tree %s after %d reads", name, got, s.reads)
@@ -196,7 +196,7 @@ func TestAFailedRebuildLeavesTheBuilderRight(t *testing.T) {
 		t.Fatal("a missing note went unnoticed")
 	}
 	s.Memory = whole
-	if rebuild(t, b, tree, config.Default()) != rebuild(t, New(s), tree, config.Default()) {
+	if rebuild(t, b, tree, config.Default()) != rebuild(t, New(s, object.Unfiltered{Store: s}), tree, config.Default()) {
 		t.Fatal("the catalogs differ")
 	}
 }
@@ -228,7 +228,7 @@ func BenchmarkRebuild(b *testing.B) {
 	}
 	same, added := func() string { return "wiki/f0/Nota número 0.md" }, func() string { return fmt.Sprintf("wiki/f0/%d.md", n) }
 	loaded := func() *Builder {
-		fresh := New(s)
+		fresh := New(s, object.Unfiltered{Store: s})
 		fresh.Load(saved)
 		return fresh
 	}
@@ -236,5 +236,5 @@ func BenchmarkRebuild(b *testing.B) {
 	run("warm, new note", added, func() *Builder { return warm })
 	run("loaded, same rows", same, loaded)
 	run("loaded, new note", added, loaded)
-	run("cold", same, func() *Builder { return New(s) })
+	run("cold", same, func() *Builder { return New(s, object.Unfiltered{Store: s}) })
 }

@@ -7,7 +7,6 @@ import (
 
 	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
-	"cabecao-node/internal/textmerge"
 )
 
 const (
@@ -119,7 +118,7 @@ func (f *finder) similarity(a, b object.Hash, byContent bool) (float64, error) {
 			if err != nil {
 				return 0, err
 			}
-			if textmerge.IsBinary(data) {
+			if IsBinary(data) {
 				data = nil
 			}
 			f.contents[h] = data
@@ -128,5 +127,5 @@ func (f *finder) similarity(a, b object.Hash, byContent bool) (float64, error) {
 	if len(f.contents[a]) == 0 {
 		return 0, nil
 	}
-	return textmerge.Similarity(f.contents[a], f.contents[b]), nil
+	return Similarity(f.contents[a], f.contents[b]), nil
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"cabecao-node/internal/merge"
 	"cabecao-node/internal/object"
-	"cabecao-node/internal/textmerge"
 	"cabecao-node/oplog"
 )
 
@@ -17,6 +17,12 @@ import (
 type Store interface {
 	object.Store
 	Size(object.Hash) (int64, error)
+}
+
+// Source is where versions are read from.
+type Source struct {
+	Store    Store
+	Contents object.Contents
 }
 
 // Omission is why a file's text is not shown.
@@ -43,8 +49,16 @@ type Version struct {
 	Omitted Omission `json:"omitted,omitempty"`
 }
 
-// Read reads one version.
-func Read(store Store, entry object.Entry) (Version, error) {
+// Read reads the version that a tree has at a path.
+func Read(s Source, tree object.Hash, path string) (Version, error) {
+	entry, err := object.Lookup(s.Store, tree, path)
+	if err != nil {
+		return Version{}, err
+	}
+	return s.read(tree, path, entry)
+}
+
+func (s Source) read(tree object.Hash, path string, entry object.Entry) (Version, error) {
 	v := Version{Exists: entry.Exists()}
 	if !v.Exists {
 		return v, nil
@@ -53,12 +67,12 @@ func Read(store Store, entry object.Entry) (Version, error) {
 		return v, nil
 	}
 	var err error
-	if v.Size, err = store.Size(entry.Hash); err != nil || v.Size > largestFile {
+	if v.Size, err = s.Store.Size(entry.Hash); err != nil || v.Size > largestFile {
 		v.Omitted = Huge
 		return v, err
 	}
-	data, err := object.ReadBlob(store, entry.Hash)
-	if textmerge.IsBinary(data) || !utf8.Valid(data) {
+	data, err := s.Contents.Read(tree, path, entry.Hash)
+	if merge.IsBinary(data) || !utf8.Valid(data) {
 		v.Omitted = Binary
 	} else {
 		v.Text = string(data)
@@ -94,16 +108,16 @@ type pair struct {
 // Set is changes with their contents. It no longer needs the store, so any goroutine may compare them.
 type Set []pair
 
-// Load reads the changes' contents, up to a budget.
-func Load(store Store, changes []object.Change) (set Set, err error) {
+// Load reads the contents of changes between two trees, up to a budget.
+func Load(s Source, from, to object.Hash, changes []object.Change) (set Set, err error) {
 	set, left := make(Set, len(changes)), mostBytes
 	for i, change := range changes {
 		p := pair{change, Version{Exists: change.From.Exists(), Omitted: TooMany}, Version{Exists: change.To.Exists(), Omitted: TooMany}}
 		if i < mostFiles && left > 0 {
-			if p.before, err = Read(store, change.From); err != nil {
+			if p.before, err = s.read(from, change.Path, change.From); err != nil {
 				return nil, err
 			}
-			if p.after, err = Read(store, change.To); err != nil {
+			if p.after, err = s.read(to, change.Path, change.To); err != nil {
 				return nil, err
 			}
 		}

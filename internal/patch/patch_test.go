@@ -28,7 +28,7 @@ func files(t *testing.T, texts ...[3]string) []File {
 	for _, text := range texts {
 		changes = append(changes, object.Change{Path: text[0], From: entry(text[1]), To: entry(text[2])})
 	}
-	set, err := Load(store, changes)
+	set, err := Load(Source{store, object.Unfiltered{Store: store}}, object.Hash{}, object.Hash{}, changes)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,8 +3,8 @@ package patch
 import (
 	"path"
 
+	"cabecao-node/internal/merge"
 	"cabecao-node/internal/note"
-	"cabecao-node/internal/textmerge"
 )
 
 // alike is how much of its content a file must keep to count as moved, as in git.
@@ -54,7 +54,7 @@ func (s Set) renames() map[int]int {
 			if used[from] || s[from].before.Text == "" {
 				continue
 			}
-			if similarity := textmerge.Similarity([]byte(s[from].before.Text), []byte(s[to].after.Text)); similarity >= score {
+			if similarity := merge.Similarity([]byte(s[from].before.Text), []byte(s[to].after.Text)); similarity >= score {
 				best, score = from, similarity
 			}
 		}

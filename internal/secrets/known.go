@@ -3,7 +3,7 @@ package secrets
 import (
 	"bytes"
 
-	"cabecao-node/internal/lines"
+	"cabecao-node/internal/merge"
 )
 
 // span is the part of a text from start up to end.
@@ -21,9 +21,9 @@ const (
 // unfamiliar returns runs of whole lines that include every line of text that known lacks. It
 // follows the two texts side by side, so a long file with a few edits costs one comparison.
 func unfamiliar(text, known []byte) []span {
-	at := lines.CommonPrefix(text, known)
+	at := merge.CommonPrefix(text, known)
 	known = known[at:]
-	tail := lines.CommonSuffix(text[at:], known)
+	tail := merge.CommonSuffix(text[at:], known)
 	text, known = text[:len(text)-tail], known[:len(known)-tail]
 
 	var spans []span
@@ -34,7 +34,7 @@ func unfamiliar(text, known []byte) []span {
 		} else if len(line) >= minAnchor {
 			i := bytes.Index(known[:min(len(known), lookAhead+len(line))], line)
 			if i == 0 || i > 0 && known[i-1] == '\n' {
-				if n := lines.CommonPrefix(text[at:], known[i:]); n > 0 {
+				if n := merge.CommonPrefix(text[at:], known[i:]); n > 0 {
 					at, known, misses = at+n, known[i+n:], 0
 					continue
 				}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
+	"cabecao-node/internal/note"
 	"cabecao-node/internal/worktree"
 )
 
@@ -146,7 +147,7 @@ func watchFiles(ctx context.Context, root string, touched func([]string)) error 
 			paths, all, due = map[string]bool{}, false, nil
 		case event := <-watcher.Events:
 			name, err := filepath.Rel(root, event.Name)
-			if name = filepath.ToSlash(name); err != nil || skipped(event.Name) || worktree.IsLocalOnly(name) {
+			if name = filepath.ToSlash(name); err != nil || skipped(event.Name) || note.IsLocalOnly(name) {
 				continue
 			}
 			if dirs[event.Name] && event.Has(fsnotify.Rename) {

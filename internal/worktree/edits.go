@@ -8,11 +8,12 @@ import (
 	"maps"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"cabecao-node/internal/disk"
+	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/repo"
 )
@@ -39,7 +40,7 @@ func (t *Tree) Edits(tree object.Hash) ([]Edit, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.listed, _ = t.gitAtWork()
+	t.listed, _ = t.AtWork(t.BranchRef())
 	out, err := t.Git.Run(context.Background(), "status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
 	if err != nil {
 		return nil, err
@@ -59,10 +60,10 @@ func (t *Tree) Edits(tree object.Hash) ([]Edit, error) {
 			}
 		case "?":
 			name := record[2:]
-			if edit, untracked := edits[name]; untracked && !IsLitter(name) {
+			if edit, untracked := edits[name]; untracked && !note.IsLitter(name) {
 				edit.Gone = false
 				edits[name] = edit
-			} else if !untracked && !IsLitter(name) && !strings.HasSuffix(name, "/") {
+			} else if !untracked && !note.IsLitter(name) && !strings.HasSuffix(name, "/") {
 				edits[name] = Edit{Path: name}
 			}
 		}
@@ -70,7 +71,7 @@ func (t *Tree) Edits(tree object.Hash) ([]Edit, error) {
 	var list []Edit
 	namesakes, folders := t.namesakes(), map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(edits)) {
-		if IsLocalOnly(name) || Unsafe(name) || slices.Contains(t.Unheld(), name) || t.illegal(name) {
+		if note.IsLocalOnly(name) || note.Unsafe(name) || slices.Contains(t.UnsupportedPaths(), name) || t.illegal(name) {
 			continue
 		}
 		edit := t.stat(edits[name], folders)
@@ -130,7 +131,7 @@ const (
 func (t *Tree) readWhole(edit Edit) ([]byte, fs.FileInfo, error) {
 	file := t.abs(edit.Path)
 	if info, err := os.Lstat(file); err == nil && info.Size() > bigFile {
-		if open, _ := inUse(file); info.Size() != edit.Size || open && time.Since(info.ModTime()).Abs() < longestWrite {
+		if open, _ := disk.InUse(file); info.Size() != edit.Size || open && time.Since(info.ModTime()).Abs() < longestWrite {
 			return nil, nil, ErrBeingWritten
 		}
 	}
@@ -172,30 +173,10 @@ func (t *Tree) Capture(edits []Edit) ([]object.Entry, error) {
 		}
 	}
 	// A reset changes the files long before the guard puts them back, and that is nobody's edit.
-	if state, busy := t.gitAtWork(); len(edits) > 0 && (busy || state != t.listed) {
+	if state, busy := t.AtWork(t.BranchRef()); len(edits) > 0 && (busy || state != t.listed) {
 		return nil, fmt.Errorf("%w: git is changing the index or the branch", repo.ErrBusy)
 	}
 	return entries, nil
-}
-
-// longestReset is how long git may take, in its hooks, between writing ORIG_HEAD and locking the branch.
-const longestReset = 10 * time.Second
-
-// gitAtWork returns what changes whenever git writes the index or locks the branch, and whether it is in the
-// middle of that.
-func (t *Tree) gitAtWork() (state string, busy bool) {
-	index := t.indexFile()
-	locks := []string{index + ".lock", filepath.Join(t.GitDir, "ORIG_HEAD.lock"), filepath.Join(t.GitDir, "HEAD.lock"), t.RefFile(t.BranchRef()) + ".lock"}
-	busy = slices.ContainsFunc(locks, repo.Locked)
-	// A reset holds no lock after it has written the files, the index and then ORIG_HEAD.
-	origin := filepath.Join(t.GitDir, "ORIG_HEAD")
-	if noted, err := os.Lstat(origin); err == nil && !busy && time.Since(noted.ModTime()).Abs() < longestReset {
-		written, err := os.Lstat(index)
-		was, _ := os.ReadFile(origin)
-		head, _ := t.Ref(t.BranchRef())
-		busy = err == nil && !written.ModTime().After(noted.ModTime()) && strings.HasPrefix(string(was), head.String())
-	}
-	return repo.Stamp(append(locks, index)...), busy
 }
 
 // Unchanged reports whether each of the paths surely holds what the tree does, which spares a `git status`.
@@ -208,7 +189,7 @@ func (t *Tree) Unchanged(tree object.Hash, paths []string) bool {
 		}
 		if !entry.Exists() {
 			_, err := os.Lstat(t.abs(name))
-			return !absent(err) && !IsLitter(name)
+			return !absent(err) && !note.IsLitter(name)
 		}
 		data, info, err := t.read(t.abs(name))
 		return err != nil || entry != object.Entry{Mode: f.mode(info, entry.Mode), Hash: object.Sum(object.KindBlob, data)}

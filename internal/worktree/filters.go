@@ -17,7 +17,6 @@ import (
 	"cabecao-node/internal/merge"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/repo"
-	"cabecao-node/internal/textmerge"
 )
 
 // filters knows when git would leave a file's bytes alone, which spares a process. Whenever a setting or
@@ -140,7 +139,7 @@ func (t *Tree) Driver(name string) (merge.Content, error) {
 		return func(string, []byte, []byte, []byte) ([]byte, bool, error) { return nil, false, nil }, nil
 	case driver == "union":
 		return func(_ string, base, ours, theirs []byte) ([]byte, bool, error) {
-			return textmerge.Union(base, ours, theirs), !textmerge.IsBinary(ours) && !textmerge.IsBinary(theirs), nil
+			return merge.Union(base, ours, theirs), !merge.IsBinary(ours) && !merge.IsBinary(theirs), nil
 		}, nil
 	}
 	return nil, nil

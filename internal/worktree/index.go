@@ -14,7 +14,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"cabecao-node/internal/durable"
 	"cabecao-node/internal/fault"
 	"cabecao-node/internal/index"
 	"cabecao-node/internal/object"
@@ -40,15 +39,13 @@ func parseEntry(mode, hash string) object.Entry {
 	return object.Entry{Mode: object.Mode(m), Hash: h}
 }
 
-func (t *Tree) indexFile() string { return filepath.Join(t.GitDir, "index") }
-
 // Staged lists what the index holds that the commit does not.
 func (t *Tree) Staged(head object.Hash) ([]object.Change, error) {
-	key := head.String() + repo.Stamp(t.indexFile())
+	key := head.String() + repo.Stamp(t.IndexFile())
 	if key == t.staged.key {
 		return t.staged.changes, nil
 	}
-	if commit, err := object.ReadCommit(t, head); err == nil && index.Holds(t.indexFile(), commit.Tree) {
+	if commit, err := object.ReadCommit(t, head); err == nil && index.Holds(t.IndexFile(), commit.Tree) {
 		t.staged.key, t.staged.changes = key, nil
 		return nil, nil
 	}
@@ -78,7 +75,7 @@ func (t *Tree) finish(p *plan, target object.Hash) error {
 		return err
 	}
 	var group errgroup.Group
-	if len(p.unheld) > 0 || !(index.Update{File: t.indexFile(), Root: t.Root, Entries: entries, Tree: target, Has: t.has}).Apply() {
+	if len(p.unheld) > 0 || !(index.Update{File: t.IndexFile(), Root: t.Root, Entries: entries, Tree: target, Has: t.has}).Apply() {
 		if err := t.updateIndex(indexInfo(entries), "update-index", "-z", "--index-info"); err != nil {
 			return err
 		}
@@ -107,7 +104,7 @@ func (t *Tree) publish(m Move) error {
 	if m.Publish.IsZero() {
 		return nil
 	}
-	if err := durable.SyncDir(filepath.Dir(t.RefFile(t.BranchRef()))); err != nil {
+	if err := t.FlushRef(t.BranchRef()); err != nil {
 		return err
 	}
 	return t.SetMark(repo.Published, m.Publish)
@@ -128,7 +125,7 @@ func (t *Tree) indexEntries(p *plan, target object.Hash) (map[string]object.Entr
 	for _, c := range changes {
 		entries[c.Path] = c.To
 	}
-	for _, name := range slices.Concat(p.Move.Taken, t.Unheld()) {
+	for _, name := range slices.Concat(p.Move.Taken, t.UnsupportedPaths()) {
 		if _, known := entries[name]; !known && err == nil {
 			if entries[name], err = object.Lookup(t, target, name); entries[name].Mode == object.Dir {
 				entries[name] = object.Entry{}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/repo"
 )
@@ -21,7 +22,7 @@ func (t *Tree) holdable(p *plan, settings repo.Settings, target object.Hash) ([]
 		return nil, err
 	}
 	waiting := map[string]bool{}
-	for _, name := range t.Unheld() {
+	for _, name := range t.UnsupportedPaths() {
 		entry, err := object.Lookup(t, target, name)
 		if err != nil {
 			return nil, err
@@ -34,7 +35,7 @@ func (t *Tree) holdable(p *plan, settings repo.Settings, target object.Hash) ([]
 	var unsafe []string
 	for _, c := range changes {
 		waiting[c.Path] = !c.From.Exists()
-		if Unsafe(c.Path) || c.To.Mode == object.Symlink && Fold(path.Base(c.Path)) == ".gitmodules" {
+		if note.Unsafe(c.Path) || c.To.Mode == object.Symlink && note.Fold(path.Base(c.Path)) == ".gitmodules" {
 			unsafe = append(unsafe, c.Path)
 		}
 	}
@@ -56,7 +57,7 @@ func (t *Tree) holdable(p *plan, settings repo.Settings, target object.Hash) ([]
 			}
 		}
 		switch {
-		case IsLocalOnly(c.Path) || t.illegal(c.Path) || slices.ContainsFunc(others, func(name string) bool { return !waiting[name] }):
+		case note.IsLocalOnly(c.Path) || t.illegal(c.Path) || slices.ContainsFunc(others, func(name string) bool { return !waiting[name] }):
 			if c.To.Exists() {
 				p.unheld = append(p.unheld, c.Path)
 			}
@@ -72,7 +73,7 @@ func (f *filters) inspect(m Move, changes []object.Change, leave func(string) bo
 	t := f.tree
 	key := func(name string) string { return name }
 	if f.settings.Bool("core.ignorecase", false) {
-		key = Fold
+		key = note.Fold
 	}
 	going, folders := map[string]bool{}, map[string]string{}
 	for _, c := range changes {

@@ -14,10 +14,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"cabecao-node/internal/disk"
 	"cabecao-node/internal/durable"
 	"cabecao-node/internal/fault"
 	"cabecao-node/internal/object"
-	"cabecao-node/internal/repo"
 )
 
 // Move takes the files, the index and the branch from one commit to another.
@@ -78,10 +78,8 @@ func (p *plan) slot(n int) string { return filepath.Join(p.dir, strconv.Itoa(n))
 // Move makes the move, under the caller's worktree.lock. After any error but a DirtyError, an UnsafeError
 // or repo.ErrBusy before the first file, it may be half made: Recover finishes it.
 func (t *Tree) Move(m Move) error {
-	for _, file := range []string{t.indexFile(), filepath.Join(t.GitDir, "HEAD"), t.RefFile(t.BranchRef())} {
-		if err := repo.ClearLock(file + ".lock"); err != nil {
-			return err
-		}
+	if err := t.ClearLocks(t.BranchRef()); err != nil {
+		return err
 	}
 	return t.move(m, nil)
 }
@@ -243,7 +241,7 @@ func (t *Tree) remove(name, slot string) error {
 	if err := os.Rename(t.abs(name), slot); err != nil && !absent(err) {
 		return err
 	}
-	for dir := path.Dir(name); dir != "." && removeEmpty(t.abs(dir)) == nil; {
+	for dir := path.Dir(name); dir != "." && disk.RemoveEmpty(t.abs(dir)) == nil; {
 		dir = path.Dir(dir)
 	}
 	return nil
@@ -254,11 +252,11 @@ func (t *Tree) place(slot string, s swap) error {
 	if s.Old.IsZero() {
 		pruneEmpty(file)
 	}
-	err := exchange(slot, file)
+	err := disk.Exchange(slot, file)
 	for try := 0; try < 3 && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist)); try++ {
 		if err = os.MkdirAll(filepath.Dir(file), 0o777); err == nil {
-			if err = renameNew(slot, file); errors.Is(err, fs.ErrExist) {
-				err = exchange(slot, file)
+			if err = disk.RenameNew(slot, file); errors.Is(err, fs.ErrExist) {
+				err = disk.Exchange(slot, file)
 			}
 		}
 	}
@@ -272,6 +270,6 @@ func pruneEmpty(dir string) {
 		for _, entry := range entries {
 			pruneEmpty(filepath.Join(dir, entry.Name()))
 		}
-		_ = removeEmpty(dir)
+		_ = disk.RemoveEmpty(dir)
 	}
 }

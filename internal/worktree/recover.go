@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"cabecao-node/internal/disk"
 	"cabecao-node/internal/durable"
 	"cabecao-node/internal/fault"
 	"cabecao-node/internal/note"
@@ -214,15 +215,15 @@ func (t *Tree) Sweep() (copies int, watching bool, err error) {
 			if err := t.Faults.At(fault.SweepFile); err != nil {
 				return copies, true, err
 			}
-			for _, slot := range []string{p.slot(n), p.slot(n) + displacedSuffix} {
-				open, known := inUse(slot)
+			for _, slot := range []string{p.slot(n), p.slot(n) + disk.DisplacedSuffix} {
+				open, known := disk.InUse(slot)
 				data, _, err := t.read(slot)
 				switch h := object.Sum(object.KindBlob, data); {
 				case absent(err):
 					err = nil
 				case errors.Is(err, errFolder) || err == nil && h != s.Old && h != s.New:
 					copies++
-					err = t.setAside(s.Path, func(file string) error { return renameNew(slot, file) })
+					err = t.setAside(s.Path, func(file string) error { return disk.RenameNew(slot, file) })
 				case err != nil:
 				case open || age < settled || !known && age < forgotten:
 					left = true

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"syscall"
 
-	"cabecao-node/internal/durable"
 	"cabecao-node/internal/fault"
 	"cabecao-node/internal/lock"
 	"cabecao-node/internal/object"
@@ -72,8 +71,7 @@ func (t *Tree) Flush(hashes []object.Hash) error {
 	if err := t.Objects.Flush(hashes); err != nil {
 		return err
 	}
-	branch := t.RefFile(t.BranchRef())
-	return durable.SyncAll(map[string]bool{branch: true, filepath.Dir(branch): true})
+	return t.FlushRef(t.BranchRef())
 }
 
 // Cabeção's files that tell when it is at work.
@@ -83,8 +81,8 @@ const (
 	SyncJournal  = ".cabecao/sync/journal.json"
 )
 
-// Sight is what one look at the clone shows.
-type Sight struct {
+// Snapshot is what one look at the clone shows.
+type Snapshot struct {
 	// Head is the synced branch's commit. While Locked it may be half made, and must not leave.
 	Head     object.Hash
 	Upstream object.Hash
@@ -98,8 +96,8 @@ type Sight struct {
 }
 
 // Look reads the clone's state. Holding says that the caller has worktree.lock.
-func (t *Tree) Look(holding bool) (Sight, error) {
-	var s Sight
+func (t *Tree) Look(holding bool) (Snapshot, error) {
+	var s Snapshot
 	settings, err := t.Settings()
 	if err != nil {
 		return s, err
@@ -110,7 +108,7 @@ func (t *Tree) Look(holding bool) (Sight, error) {
 	// A tracking ref is only a hint, and the next fetch mends a broken one.
 	s.Upstream, _ = t.Ref("refs/remotes/" + s.Remote + "/" + s.RemoteBranch)
 	// What reads the same on both sides of a moment when the lock was free is not half made.
-	for before := (Sight{Locked: true}); ; {
+	for before := (Snapshot{Locked: true}); ; {
 		if s.Head, err = t.Ref(t.BranchRef()); err != nil {
 			return s, err
 		}

@@ -33,7 +33,7 @@ func (e *Engine) Answer(caller undo.Caller, code problem.Code, accept bool) (don
 	} else if act == nil {
 		return "", refusal.New(refusal.InvalidArgument, "%s cannot be answered with %s", code, verb).Try("%s", declared.Fix)
 	}
-	e.graph.Reset()
+	e.graph.Trim()
 	return done, e.withLock(func() error {
 		if err := e.recheck(); err != nil {
 			return err
@@ -86,7 +86,7 @@ func (e *Engine) recheck() error {
 
 func (e *Engine) sendSecrets() error {
 	for _, s := range e.allSecrets() {
-		e.Memory.Accepted = append(e.Memory.Accepted, s.object)
+		e.Saved.Accepted = append(e.Saved.Accepted, s.object)
 	}
 	e.outgoing = outgoing{}
 	if err := e.Remember(); err != nil {
@@ -122,7 +122,7 @@ func (e *Engine) takeSecretsOut() error {
 		return err
 	}
 	catalog, target := e.Brain().IndexMd, e.graph.Get(to).Tree
-	files := e.history.Edit(target, map[string]object.Entry{catalog: e.graph.Entry(e.graph.Get(head).Tree, catalog)})
+	files := e.writer.Edit(target, map[string]object.Entry{catalog: e.graph.Entry(e.graph.Get(head).Tree, catalog)})
 	e.TouchedAll()
 	return e.move(worktree.Move{From: head, To: to, Files: files, Missing: true, Reason: "reject secret"})
 }
@@ -133,7 +133,7 @@ func (e *Engine) bringFilesBack() error {
 		gone[name] = object.Entry{}
 	}
 	e.TouchedAll()
-	return e.move(worktree.Move{From: head, To: head, Files: e.history.Edit(e.graph.Get(head).Tree, gone), Taken: e.edits.held.removed})
+	return e.move(worktree.Move{From: head, To: head, Files: e.writer.Edit(e.graph.Get(head).Tree, gone), Taken: e.edits.held.removed})
 }
 
 func (e *Engine) bringCommitsBack() error {
@@ -157,28 +157,28 @@ func (e *Engine) spreadRewind(caller undo.Caller) error {
 		return slices.ContainsFunc(kept, func(c *oplog.Commit) bool { return c.Op == id })
 	})
 	plan.Message.Approved = "user"
-	restore := e.history.Commit(e.published, plan.Tree, plan.Message)
+	restore := e.writer.Commit(e.published, plan.Tree, plan.Message)
 	return e.change("accept rewound", func(base object.Hash) (to, publish object.Hash) {
 		return e.history.Overlay(restore.Hash, base), object.Hash{}
 	})
 }
 
 func (e *Engine) pushCommitsBack() error {
-	if err := e.trustRemote(*e.Memory.Rewritten); err != nil {
+	if err := e.trustRemote(*e.Saved.Rewritten); err != nil {
 		return err
 	}
-	e.Memory.Rewritten, e.remote.hint, e.remote.push = nil, object.Hash{}, backoff{}
+	e.Saved.Rewritten, e.remote.hint, e.remote.push = nil, object.Hash{}, backoff{}
 	e.remote.began = e.remote.head
 	return e.Remember()
 }
 
 func (e *Engine) dropCommits() error {
-	onto := *e.Memory.Rewritten
+	onto := *e.Saved.Rewritten
 	if onto.IsZero() {
 		return refusal.New(refusal.Conflict, "the remote no longer has the branch, so there is no history to adopt").
 			Try("Push it back with `cabecao-node reject remote_rewritten`.")
 	}
-	drop := roster.Drop{ID: string(e.history.NewID())}
+	drop := roster.Drop{ID: string(e.writer.NewID())}
 	for _, commit := range e.graph.Range(e.remote.head, onto) {
 		drop.Commits = append(drop.Commits, commit.Hash)
 	}

@@ -190,27 +190,27 @@ func (e *Engine) gather(list []worktree.Edit, allowed []problem.Code) (gathered,
 			staged[c.Path] = c.Staged
 		}
 	}
-	g.files = e.history.Edit(tree, files)
+	g.files = e.writer.Edit(tree, files)
 	// A staged version that the file no longer holds would be in no commit, so it gets one of its own.
-	for _, next := range []object.Hash{e.history.Edit(tree, staged), g.files} {
-		catalog := e.history.Config(next).IndexMd
+	for _, next := range []object.Hash{e.writer.Edit(tree, staged), g.files} {
+		catalog := e.writer.Config(next).IndexMd
 		changes := slices.DeleteFunc(e.graph.Diff(e.graph.Get(g.commit).Tree, next), func(c object.Change) bool { return c.Path == catalog })
 		if len(changes) > 0 {
-			g.commit = e.history.Commit(g.commit, next, editMessage(object.Paths(changes))).Hash
+			g.commit = e.writer.Commit(g.commit, next, editMessage(object.Paths(changes))).Hash
 		}
 	}
-	return g, errors.Join(e.rescueCatalog(g, files), e.graph.Err())
+	return g, e.rescueCatalog(g, files)
 }
 
 // rescueCatalog keeps what someone typed into the catalog, which is about to be written over.
 func (e *Engine) rescueCatalog(g gathered, files map[string]object.Entry) error {
-	catalog := e.history.Config(g.files).IndexMd
+	catalog := e.writer.Config(g.files).IndexMd
 	if typed := files[catalog]; !typed.Exists() || typed == e.graph.Entry(e.graph.Get(g.commit).Tree, catalog) {
 		return nil
 	}
 	kept := e.graph.Get(g.commit).Commit
 	kept.Tree, kept.Parents, kept.Message = g.files, []object.Hash{g.commit}, "Edits to the generated catalog\n"
-	_, err := e.Clone.Rescue(e.history.Put(kept).Hash)
+	_, err := e.Clone.Rescue(e.writer.Put(kept).Hash)
 	return err
 }
 

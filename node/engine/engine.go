@@ -5,10 +5,10 @@
 package engine
 
 import (
-	"errors"
 	"io"
 	"time"
 
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/catalog"
 	"cabecao-node/internal/config"
 	"cabecao-node/internal/fault"
@@ -42,7 +42,7 @@ type Clone interface {
 	Identity() (object.Signature, error)
 	Driver(path string) (merge.Content, error)
 
-	Look(holding bool) (worktree.Sight, error)
+	Look(holding bool) (worktree.Snapshot, error)
 	Lock() (unlock func(), err error)
 	Move(worktree.Move) error
 	Unfinished() bool
@@ -52,7 +52,7 @@ type Clone interface {
 	Unchanged(tree object.Hash, paths []string) bool
 	Edits(tree object.Hash) ([]worktree.Edit, error)
 	Capture([]worktree.Edit) ([]object.Entry, error)
-	Unheld() []string
+	UnsupportedPaths() []string
 }
 
 // World is everything beyond the clone. No method waits for the network: the outcome of Pull, Fetch and
@@ -65,12 +65,12 @@ type World interface {
 	Push(head, lease object.Hash)
 	// Drop records in the roster the commits of an accepted force push.
 	Drop(roster.Drop) error
-	Remember(Memory) error
+	Remember(SavedState) error
 	Tell(Event)
 }
 
-// Memory is what the engine keeps between runs, besides its marks. Losing it loses no note.
-type Memory struct {
+// SavedState is what the engine keeps between runs, besides its marks. Losing it loses no note.
+type SavedState struct {
 	Paused bool `json:"paused,omitempty"`
 	// Accepted holds the unpublished files and commits that the person said are not secrets.
 	Accepted []object.Hash `json:"accepted,omitempty"`
@@ -86,7 +86,7 @@ type Memory struct {
 type Config struct {
 	Clone   Clone
 	World   World
-	Memory  Memory
+	Saved   SavedState
 	Self    roster.Key
 	Machine string
 	Branch  string
@@ -105,8 +105,9 @@ type Engine struct {
 	Catalog *catalog.Builder
 
 	graph     *oplog.Graph
+	writer    *oplog.Writer
 	history   *reconcile.Reconciler
-	sight     worktree.Sight
+	sight     worktree.Snapshot
 	published object.Hash
 	started   bool // the marks are read
 	indexed   bool // every undo is read
@@ -133,11 +134,11 @@ type Engine struct {
 
 // New returns an engine that has not looked at the clone yet.
 func New(c Config) *Engine {
-	e := &Engine{Config: c, Catalog: catalog.New(c.Clone), graph: oplog.NewGraph(c.Clone),
+	e := &Engine{Config: c, Catalog: catalog.New(c.Clone, object.Unfiltered{Store: c.Clone}), graph: oplog.NewGraph(c.Clone),
 		peers: map[roster.Key]*peer{}, problems: map[problem.Code]problem.Problem{}}
 	e.graph.Known, e.graph.Search = c.Clone.Generation, c.Clone.Search
-	e.history = &reconcile.Reconciler{Driver: c.Clone.Driver, Writer: &oplog.Writer{Graph: e.graph, Catalog: e.Catalog,
-		Machine: c.Machine, Identity: c.Clone.Identity, Now: c.World.Now, Entropy: c.Entropy}}
+	e.writer = &oplog.Writer{Graph: e.graph, Catalog: e.Catalog, Machine: c.Machine, Identity: c.Clone.Identity, Now: c.World.Now, Entropy: c.Entropy}
+	e.history = &reconcile.Reconciler{Graph: e.graph, Writer: e.writer, Driver: c.Clone.Driver}
 	now := c.World.Now()
 	e.unfinished, e.sweep.at = c.Clone.Unfinished(), now
 	e.edits = edits{scanAt: now, since: now, all: true}
@@ -151,14 +152,14 @@ const stepsAtOnce = 16
 func (e *Engine) Step() time.Time {
 	wake := e.World.Now()
 	for range stepsAtOnce {
-		e.graph.Reset()
+		e.graph.Trim()
 		step, err := e.next()
 		if err == nil && step.Kind == Wait {
 			wake = step.At
 			break
 		}
 		if err == nil {
-			err = errors.Join(e.take(step), e.graph.Err())
+			err = abort.Try(func() error { return e.take(step) })
 		}
 		if err != nil {
 			e.failed(err)
@@ -170,23 +171,20 @@ func (e *Engine) Step() time.Time {
 			e.recovered()
 		}
 	}
-	e.announce()
+	_ = abort.Try(func() error { e.announce(); return nil })
 	return earliest(wake, e.tidy())
 }
 
-func (e *Engine) next() (Step, error) {
+func (e *Engine) next() (_ Step, err error) {
+	defer abort.Catch(&err)
 	if err := e.look(); err != nil {
 		return Step{}, err
 	}
 	if !e.indexed {
-		if e.graph.ReadUndos(e.sight.Head); e.graph.Err() == nil {
-			e.indexed = true
-		}
+		e.graph.ReadUndos(e.sight.Head)
+		e.indexed = true
 	}
 	facts := e.facts()
-	if err := e.graph.Err(); err != nil {
-		return Step{}, err
-	}
 	step := Decide(facts)
 	if step.Kind == Wait && !e.retry.at.After(facts.Now) && !facts.Locked {
 		e.recovered()
@@ -238,11 +236,12 @@ func (e *Engine) tidy() time.Time {
 // Remember saves the memory now.
 func (e *Engine) Remember() error {
 	e.rememberAt = time.Time{}
-	return e.World.Remember(e.Memory)
+	return e.World.Remember(e.Saved)
 }
 
 // withLock runs change under worktree.lock, after a fresh look and after finishing any interrupted move.
-func (e *Engine) withLock(change func() error) error {
+func (e *Engine) withLock(change func() error) (err error) {
+	defer abort.Catch(&err)
 	if e.locked {
 		return change()
 	}
@@ -259,7 +258,7 @@ func (e *Engine) withLock(change func() error) error {
 		return err
 	}
 	if e.unfinished {
-		if err := errors.Join(e.Clone.Recover(e.graph.Contains), e.graph.Err()); err != nil {
+		if err := e.Clone.Recover(e.graph.Contains); err != nil {
 			return err
 		}
 		e.unfinished, e.started, e.sweep = false, false, backoff{at: e.World.Now()}
@@ -273,9 +272,6 @@ func (e *Engine) withLock(change func() error) error {
 
 // move makes a move under the lock.
 func (e *Engine) move(m worktree.Move) error {
-	if err := e.graph.Err(); err != nil {
-		return err
-	}
 	if err := e.Clone.Move(m); err != nil {
 		e.unfinished = e.Clone.Unfinished()
 		return err
@@ -289,11 +285,11 @@ func (e *Engine) move(m worktree.Move) error {
 }
 
 // Brain is the configuration at the head.
-func (e *Engine) Brain() config.Brain { return e.history.Config(e.graph.Get(e.sight.Head).Tree) }
+func (e *Engine) Brain() config.Brain { return e.writer.Config(e.graph.Get(e.sight.Head).Tree) }
 
 func (e *Engine) tags() []undo.Point {
 	refs, err := e.Clone.Refs(undo.TagRefs)
-	e.graph.Fail(err)
+	abort.If(err)
 	return undo.Tags(refs)
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/config"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/problem"
@@ -22,7 +23,8 @@ type standing struct {
 }
 
 // look reads the clone, and raises or clears the problems that show there.
-func (e *Engine) look() error {
+func (e *Engine) look() (err error) {
+	defer abort.Catch(&err)
 	sight, err := e.Clone.Look(e.locked)
 	if err != nil {
 		return err
@@ -35,9 +37,9 @@ func (e *Engine) look() error {
 	if sight.Locked && !e.sight.Head.IsZero() {
 		// Nothing of this head counts yet, but reading it now saves that time once the lock is free.
 		if e.sight.Locked = true; sight.Head != e.sight.Head && !e.published.IsZero() && e.graph.Contains(sight.Head, e.published) {
-			_ = e.vet(sight.Head)
+			_ = abort.Try(func() error { return e.vet(sight.Head) })
 		}
-		e.graph.Reset()
+		e.graph.Trim()
 		return nil
 	}
 	before := e.sight
@@ -61,10 +63,10 @@ func (e *Engine) look() error {
 	}
 	e.stand()
 	e.report()
-	return e.graph.Err()
+	return nil
 }
 
-func (e *Engine) readMarks(sight worktree.Sight) error {
+func (e *Engine) readMarks(sight worktree.Snapshot) error {
 	for mark, to := range map[repo.Mark]*object.Hash{repo.Published: &e.published, repo.Remote: &e.remote.head} {
 		h, err := e.Clone.Mark(mark)
 		if err != nil && !errors.Is(err, repo.ErrBrokenRef) {
@@ -72,7 +74,7 @@ func (e *Engine) readMarks(sight worktree.Sight) error {
 		}
 		*to = h
 	}
-	if e.remote.head.IsZero() && e.Memory.Rewritten == nil {
+	if e.remote.head.IsZero() && e.Saved.Rewritten == nil {
 		e.remote.head = sight.Upstream
 	}
 	if e.published.IsZero() && !sight.Head.IsZero() && !sight.Upstream.IsZero() {
@@ -80,8 +82,8 @@ func (e *Engine) readMarks(sight worktree.Sight) error {
 			e.published = bases[len(bases)-1]
 		}
 	}
-	e.started = e.graph.Err() == nil
-	return e.graph.Err()
+	e.started = true
+	return nil
 }
 
 func (e *Engine) stand() {
@@ -95,9 +97,7 @@ func (e *Engine) stand() {
 			s.lost = len(e.graph.Range(e.published, head))
 		}
 	}
-	if e.graph.Err() == nil {
-		e.standing = s
-	}
+	e.standing = s
 }
 
 func (e *Engine) schemaError(commit object.Hash) error {
@@ -124,7 +124,7 @@ func (e *Engine) report() {
 	e.set(s.CheckedOut != e.Branch && s.Operation == "", problem.WrongBranch, where)
 	e.set(s.Remote == "", problem.NoRemote, e.Branch)
 	e.set(e.standing.lost > 0 && e.usable() == nil && !e.unfinished, problem.Rewound, problem.Count(e.standing.lost, "commit"))
-	if rewritten := e.Memory.Rewritten; rewritten == nil {
+	if rewritten := e.Saved.Rewritten; rewritten == nil {
 		e.clear(problem.RemoteRewritten)
 	} else if _, raised := e.problems[problem.RemoteRewritten]; !raised {
 		e.raise(problem.New(problem.RemoteRewritten, problem.Count(len(e.graph.Range(e.remote.head, *rewritten)), "commit")))
@@ -154,7 +154,7 @@ func (e *Engine) halted() bool {
 // facts gathers what Decide needs.
 func (e *Engine) facts() Facts {
 	now := e.World.Now()
-	f := Facts{Now: now, Locked: e.sight.Locked, RetryAt: e.retry.at, Unusable: e.usable() != nil, Paused: e.Memory.Paused,
+	f := Facts{Now: now, Locked: e.sight.Locked, RetryAt: e.retry.at, Unusable: e.usable() != nil, Paused: e.Saved.Paused,
 		Unfinished: e.unfinished, Rewritten: e.standing.rewritten, Dropped: e.remote.awaitingDrops() && e.remote.fetchedSinceDrops && e.standing.lost == 0,
 		EditsAt: e.edits.scanAt, SweepAt: e.sweep.at, MergerSince: e.mergerSince(), MergedInstead: e.mergedInstead}
 	if !f.Unusable {

@@ -63,7 +63,7 @@ func (e *Engine) SetRoster(r roster.Roster) {
 			continue
 		}
 		if e.peers[member.Key] == nil {
-			e.peers[member.Key] = &peer{key: member.Key, Event: replication.Event{Head: e.Memory.Heads[member.Key], Branch: member.Branch}}
+			e.peers[member.Key] = &peer{key: member.Key, Event: replication.Event{Head: e.Saved.Heads[member.Key], Branch: member.Branch}}
 		}
 		e.peers[member.Key].machine = member.Machine
 	}
@@ -131,10 +131,10 @@ func (e *Engine) rememberHead(key roster.Key, head object.Hash) {
 	heads := map[roster.Key]object.Hash{key: head}
 	for other := range e.peers {
 		if other != key {
-			heads[other] = e.Memory.Heads[other]
+			heads[other] = e.Saved.Heads[other]
 		}
 	}
-	e.Memory.Heads, e.rememberAt = heads, earliest(e.rememberAt, e.World.Now().Add(100*time.Millisecond))
+	e.Saved.Heads, e.rememberAt = heads, earliest(e.rememberAt, e.World.Now().Add(100*time.Millisecond))
 }
 
 // exchanging reports whether the peer can be expected to take what this node publishes.

@@ -81,8 +81,6 @@ func (e *Engine) behind(head object.Hash) int {
 	if e.gaps == nil || len(e.gaps) > roster.MaxMembers {
 		e.gaps = map[object.Hash]gap{}
 	}
-	if e.graph.Err() == nil {
-		e.gaps[head] = now
-	}
+	e.gaps[head] = now
 	return now.commits
 }

@@ -34,7 +34,7 @@ func (e *Engine) Heard(from roster.Key, event replication.Event) {
 	event.Objects = nil
 	p.Event, p.heard, p.checked = event, true, false
 	e.clearFault(p)
-	if !e.agrees(p) || e.Memory.Paused {
+	if !e.agrees(p) || e.Saved.Paused {
 		return
 	}
 	if err := replication.Unbundle(e.Clone, objects); err != nil && !errors.Is(err, object.ErrMissing) {
@@ -92,14 +92,14 @@ func (e *Engine) sources() []Source {
 	if e.mergedInstead > 0 && !slices.ContainsFunc(e.sortedPeers(), func(p *peer) bool { return e.exchanging(p) && p.Head != e.published }) {
 		e.mergedInstead = 0
 	}
-	if e.Memory.Rewritten == nil && !e.remote.head.IsZero() && e.sight.Remote != "" {
+	if e.Saved.Rewritten == nil && !e.remote.head.IsZero() && e.sight.Remote != "" {
 		consider("", "the remote", e.remote.head, &e.remote.source)
 	}
 	for _, code := range []problem.Code{problem.SchemaTooNew, problem.UnrelatedHistory, problem.LocalFile, problem.BadPath} {
 		if p, ok := refused[code]; ok {
 			e.raise(p)
 		} else {
-			unheld := e.Clone.Unheld()
+			unheld := e.Clone.UnsupportedPaths()
 			e.set(code == problem.BadPath && len(unheld) > 0, code, "", unheld...)
 		}
 	}
@@ -124,9 +124,7 @@ func (e *Engine) relate(s *source, head object.Hash, name string) {
 	case s.refused != nil && s.head == head:
 		next.refused, next.retry = s.refused, s.retry
 	}
-	if e.graph.Err() == nil {
-		*s = next
-	}
+	*s = next
 }
 
 // onlyOther reports whether the head is the one thing left to merge, and is that of the only peer around.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/problem"
 	"cabecao-node/internal/repo"
@@ -68,7 +69,7 @@ func (e *Engine) pushAt(now time.Time) time.Time {
 	r := &e.remote
 	if !r.hint.IsZero() {
 		if _, err := e.graph.Load(r.hint); err == nil && e.graph.Contains(e.published, r.hint) {
-			e.graph.Fail(e.learnRemote(r.hint))
+			abort.If(e.learnRemote(r.hint))
 			r.hint = object.Hash{}
 		}
 	}
@@ -77,7 +78,7 @@ func (e *Engine) pushAt(now time.Time) time.Time {
 		e.reportDenial()
 	}
 	// A remote that has never been seen is asked first: it may hold a brain already.
-	if r.head == e.published || e.published.IsZero() || e.Memory.Rewritten != nil || r.head.IsZero() && !r.reachable ||
+	if r.head == e.published || e.published.IsZero() || e.Saved.Rewritten != nil || r.head.IsZero() && !r.reachable ||
 		!r.head.IsZero() && (r.source.head != r.head || r.source.relation != Contained) {
 		return time.Time{}
 	}
@@ -86,16 +87,13 @@ func (e *Engine) pushAt(now time.Time) time.Time {
 
 // learnRemote takes word that the remote has had that commit. It only ever moves the trusted head forward.
 func (e *Engine) learnRemote(head object.Hash) error {
-	if head.IsZero() || head == e.remote.head || e.Memory.Rewritten != nil || !e.graph.Contains(head, e.remote.head) {
+	if head.IsZero() || head == e.remote.head || e.Saved.Rewritten != nil || !e.graph.Contains(head, e.remote.head) {
 		return nil
 	}
 	return e.trustRemote(head)
 }
 
 func (e *Engine) trustRemote(head object.Hash) error {
-	if err := e.graph.Err(); err != nil {
-		return err
-	}
 	e.remote.head = head
 	for _, p := range e.peers {
 		p.checked = false
@@ -117,7 +115,7 @@ func (e *Engine) Pushed(head object.Hash, err error) {
 	switch {
 	case err == nil:
 		r.reachable, r.justPushed, r.pushDenied, r.push.wait = true, true, "", 0
-		if err := e.learnRemote(head); err != nil {
+		if err := abort.Try(func() error { return e.learnRemote(head) }); err != nil {
 			e.failed(err)
 		}
 		e.tell(Event{Kind: EventPushed, Commit: head})
@@ -143,7 +141,7 @@ func (e *Engine) fetch() {
 
 // Fetched takes the outcome of World.Fetch: the remote's head, which is zero if it has no such branch.
 func (e *Engine) Fetched(head object.Hash, err error) {
-	e.graph.Reset()
+	e.graph.Trim()
 	r, now := &e.remote, e.World.Now()
 	denied, isDenied := errors.AsType[*replication.DeniedError](err)
 	if r.busy, r.fetchDenied = false, ""; isDenied {
@@ -156,7 +154,7 @@ func (e *Engine) Fetched(head object.Hash, err error) {
 	r.reachable, r.fresh = err == nil || isDenied || r.unstored || errors.Is(err, replication.ErrMoved), !r.again && !errors.Is(err, replication.ErrMoved)
 	e.reportDenial()
 	if err == nil {
-		if err = e.sawRemote(head); err != nil {
+		if err = abort.Try(func() error { return e.sawRemote(head) }); err != nil {
 			e.failed(err)
 		}
 	}
@@ -172,12 +170,9 @@ func (e *Engine) Fetched(head object.Hash, err error) {
 func (e *Engine) sawRemote(head object.Hash) error {
 	// The trusted head may have moved on during the fetch, so the answer is held to where it began.
 	whole := e.graph.Contains(head, e.remote.began)
-	if err := e.graph.Err(); err != nil {
-		return err
-	}
-	was := e.Memory.Rewritten
-	if e.Memory.Rewritten = nil; !whole {
-		e.Memory.Rewritten = &head
+	was := e.Saved.Rewritten
+	if e.Saved.Rewritten = nil; !whole {
+		e.Saved.Rewritten = &head
 	}
 	if (was == nil) != whole || was != nil && *was != head {
 		e.clear(problem.RemoteRewritten)
@@ -208,14 +203,14 @@ func (e *Engine) reportDenial() {
 func (r *remote) awaitingDrops() bool { return len(r.drops) > 0 }
 
 func (e *Engine) dropsDigest() string {
-	if len(e.Memory.Adopted) == 0 {
+	if len(e.Saved.Adopted) == 0 {
 		return ""
 	}
-	return object.Sum(object.KindBlob, []byte(strings.Join(e.Memory.Adopted, "\n"))).Short()
+	return object.Sum(object.KindBlob, []byte(strings.Join(e.Saved.Adopted, "\n"))).Short()
 }
 
 func (e *Engine) setDrops(drops []roster.Drop) {
-	drops = slices.DeleteFunc(slices.Clone(drops), func(d roster.Drop) bool { return slices.Contains(e.Memory.Adopted, d.ID) })
+	drops = slices.DeleteFunc(slices.Clone(drops), func(d roster.Drop) bool { return slices.Contains(e.Saved.Adopted, d.ID) })
 	if len(drops) > len(e.remote.drops) {
 		e.remote.fetchedSinceDrops = false
 		e.FetchSoon()
@@ -228,8 +223,8 @@ func (e *Engine) setDrops(drops []roster.Drop) {
 func (e *Engine) adopt() error {
 	r := &e.remote
 	onto, dropped := r.head, map[object.Hash]bool{}
-	if e.Memory.Rewritten != nil {
-		onto = *e.Memory.Rewritten
+	if e.Saved.Rewritten != nil {
+		onto = *e.Saved.Rewritten
 	}
 	for _, drop := range r.drops {
 		for _, commit := range drop.Commits {
@@ -249,25 +244,25 @@ func (e *Engine) adopt() error {
 		for _, commit := range e.graph.Range(base, onto) {
 			if dropped[commit.Hash] {
 				_, err := e.Clone.Rescue(base)
-				e.graph.Fail(err)
+				abort.If(err)
 				return e.history.Transplant(base, onto, dropped), onto
 			}
 		}
 		return base, object.Hash{}
 	})
-	if err = errors.Join(err, e.graph.Err()); err != nil {
+	if err != nil {
 		return err
 	}
 	if explained {
 		if err := e.trustRemote(onto); err != nil {
 			return err
 		}
-		e.Memory.Rewritten, r.hint, r.began = nil, object.Hash{}, onto
+		e.Saved.Rewritten, r.hint, r.began = nil, object.Hash{}, onto
 	}
 	for _, drop := range r.drops {
-		e.Memory.Adopted = append(e.Memory.Adopted, drop.ID)
+		e.Saved.Adopted = append(e.Saved.Adopted, drop.ID)
 	}
-	slices.Sort(e.Memory.Adopted)
+	slices.Sort(e.Saved.Adopted)
 	r.drops = nil
 	for _, p := range e.peers {
 		p.sent, p.had = object.Hash{}, object.Hash{}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"cabecao-node/internal/config"
+	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/problem"
 	"cabecao-node/internal/refusal"
@@ -26,7 +27,7 @@ type Made struct {
 
 // Planner plans on the head, as of the last look.
 func (e *Engine) Planner(caller undo.Caller) undo.Planner {
-	return undo.Planner{Reconciler: e.history, Head: e.sight.Head, Caller: caller}
+	return undo.Planner{Graph: e.graph, Writer: e.writer, Reconciler: e.history, Head: e.sight.Head, Caller: caller}
 }
 
 // Tags lists the restore tags.
@@ -44,7 +45,7 @@ func (e *Engine) Make(caller undo.Caller, plan func(undo.Planner) (undo.Plan, er
 
 // make is Make for a plan that takes in those changes to files.
 func (e *Engine) make(caller undo.Caller, taken []object.Change, plan func(undo.Planner) (undo.Plan, error)) (made Made, err error) {
-	if e.graph.Reset(); caller.Yes {
+	if e.graph.Trim(); caller.Yes {
 		if err := caller.OnlyPerson("use --yes"); err != nil {
 			return made, err
 		}
@@ -72,9 +73,6 @@ func (e *Engine) make(caller undo.Caller, taken []object.Change, plan func(undo.
 		}
 		return err
 	})
-	if failure := e.graph.Err(); failure != nil {
-		return Made{}, failure
-	}
 	return made, err
 }
 
@@ -119,9 +117,9 @@ func (e *Engine) attempt(caller undo.Caller, taken []object.Change, makePlan fun
 		}
 		plan.Message.Changes = append(plan.Message.Changes, "confirmado: pelo usuário")
 	}
-	made.Commit = e.history.Commit(plan.Parent, plan.Tree, plan.Message)
+	made.Commit = e.writer.Commit(plan.Parent, plan.Tree, plan.Message)
 	to := made.Commit.Hash
-	if slices.ContainsFunc(plan.Targets, (*oplog.Commit).IsUndo) && e.graph.Err() == nil {
+	if slices.ContainsFunc(plan.Targets, (*oplog.Commit).IsUndo) {
 		to = e.history.Settle(to, head) // another undo may still name what this one brought back
 	}
 	if plan.Parent != head {
@@ -134,7 +132,7 @@ func (e *Engine) attempt(caller undo.Caller, taken []object.Change, makePlan fun
 		files[change.Path] = change.To
 	}
 	made.Paths = object.Paths(e.graph.Diff(tree, e.graph.Get(to).Tree))
-	return made, e.move(worktree.Move{From: head, To: to, Files: e.history.Edit(tree, files), Taken: object.Paths(taken), Reason: plan.Message.Action()})
+	return made, e.move(worktree.Move{From: head, To: to, Files: e.writer.Edit(tree, files), Taken: object.Paths(taken), Reason: plan.Message.Action()})
 }
 
 func (e *Engine) nothingStaged(head object.Hash) error {
@@ -148,7 +146,7 @@ func (e *Engine) nothingStaged(head object.Hash) error {
 
 // Record commits what those files, or the files in those folders, hold now, as one operation.
 func (e *Engine) Record(caller undo.Caller, paths []string, session string) (made Made, err error) {
-	e.graph.Reset()
+	e.graph.Trim()
 	err = e.withLock(func() error {
 		tree := e.graph.Get(e.sight.Head).Tree
 		list, err := e.Clone.Edits(tree)
@@ -156,7 +154,7 @@ func (e *Engine) Record(caller undo.Caller, paths []string, session string) (mad
 			return err
 		}
 		under := func(name, given string) bool {
-			return given == "." || name == given || strings.HasPrefix(name, given+"/") || worktree.Fold(name) == worktree.Fold(given) && !e.graph.Entry(tree, given).Exists()
+			return given == "." || name == given || strings.HasPrefix(name, given+"/") || note.Fold(name) == note.Fold(given) && !e.graph.Entry(tree, given).Exists()
 		}
 		for _, given := range paths {
 			if !slices.ContainsFunc(list, func(edit worktree.Edit) bool { return under(edit.Path, given) }) && given != "." && !e.graph.Entry(tree, given).Exists() {
@@ -202,7 +200,7 @@ func (e *Engine) recordable(tree object.Hash, list []worktree.Edit) ([]object.Ch
 
 // StartConsolidation tags the head, after committing pending edits so that a restore keeps them.
 func (e *Engine) StartConsolidation(caller undo.Caller) (point undo.Point, err error) {
-	e.graph.Reset()
+	e.graph.Trim()
 	err = e.withLock(func() error {
 		if err := e.commitEdits(); err != nil {
 			return err
@@ -240,7 +238,7 @@ func (e *Engine) Flush() error {
 		p.pull = backoff{}
 	}
 	e.retryStuck(e.World.Now())
-	if e.Memory.Paused || e.halted() || e.usable() != nil {
+	if e.Saved.Paused || e.halted() || e.usable() != nil {
 		return nil
 	}
 	if err := e.commitEdits(); err != nil {
@@ -254,7 +252,7 @@ func (e *Engine) Flush() error {
 
 // SetPaused stops or resumes everything that goes in or out.
 func (e *Engine) SetPaused(paused bool) error {
-	e.Memory.Paused = paused
+	e.Saved.Paused = paused
 	for _, p := range e.peers {
 		p.checked = false
 	}

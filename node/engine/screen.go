@@ -73,7 +73,7 @@ func (e *Engine) screen(tree object.Hash, list []worktree.Edit, allowed []proble
 	var changes []object.Change
 	for i, edit := range list {
 		if edit.Path == config.FileName && edit.Err == nil {
-			if s.badConfig = e.history.ConfigError(e.history.Edit(tree, map[string]object.Entry{edit.Path: entries[i]})); s.badConfig != nil {
+			if s.badConfig = e.history.ConfigError(e.writer.Edit(tree, map[string]object.Entry{edit.Path: entries[i]})); s.badConfig != nil {
 				continue
 			}
 		}
@@ -103,7 +103,7 @@ func (e *Engine) screen(tree object.Hash, list []worktree.Edit, allowed []proble
 		held[name] = true
 	}
 	s.cleared = slices.DeleteFunc(s.cleared, func(c captured) bool { return held[c.Path] })
-	return s, e.graph.Err()
+	return s, nil
 }
 
 // screenAll is screen for all the edits that there are: it raises and clears their problems.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/problem"
@@ -19,7 +20,7 @@ type secret struct {
 
 // scan looks at a new version of a file. A line that any of the earlier versions has is not new.
 func (e *Engine) scan(path string, version object.Entry, earlier func(path string) []object.Entry) []secret {
-	if !version.Exists() || version.Mode == object.Dir || slices.Contains(e.Memory.Accepted, version.Hash) {
+	if !version.Exists() || version.Mode == object.Dir || slices.Contains(e.Saved.Accepted, version.Hash) {
 		return nil
 	}
 	read := func(entry object.Entry) []byte {
@@ -27,7 +28,7 @@ func (e *Engine) scan(path string, version object.Entry, earlier func(path strin
 			return nil
 		}
 		data, err := object.ReadBlob(e.Clone, entry.Hash)
-		e.graph.Fail(err)
+		abort.If(err)
 		return data
 	}
 	known, data := earlier(path), read(version)
@@ -94,7 +95,7 @@ func (e *Engine) scanCommits(commits []*oplog.Commit) []secret {
 			}
 			return known
 		}, tainted)
-		if !slices.Contains(e.Memory.Accepted, commit.Hash) {
+		if !slices.Contains(e.Saved.Accepted, commit.Hash) {
 			for _, finding := range secrets.Scan("", []byte(commit.Text()), nil) {
 				found = append(found, secret{Finding: finding, object: commit.Hash})
 			}

@@ -1,10 +1,10 @@
 package engine
 
 import (
-	"errors"
 	"slices"
 	"time"
 
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/fault"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/problem"
@@ -49,7 +49,7 @@ func (e *Engine) vet(head object.Hash) error {
 	if point, open := undo.Open(e.graph, commits, e.tags); open {
 		o.open = &point
 	}
-	if err := errors.Join(<-flushed, e.graph.Err()); err != nil {
+	if err := <-flushed; err != nil {
 		return err
 	}
 	e.outgoing = o
@@ -109,9 +109,6 @@ func (e *Engine) publish() error {
 			return e.history.Settle(base, e.published), object.Hash{}
 		})
 	}
-	if err := e.graph.Err(); err != nil {
-		return err
-	}
 	if err := e.Clone.SetMark(repo.Published, e.outgoing.clear); err != nil {
 		return err
 	}
@@ -137,8 +134,8 @@ func (e *Engine) advance(to object.Hash, own bool) {
 	}
 	e.announce()
 	e.pushSoon(own)
-	if to == e.sight.Head && len(e.Memory.Accepted) > 0 {
-		e.Memory.Accepted, e.rememberAt = nil, e.World.Now()
+	if to == e.sight.Head && len(e.Saved.Accepted) > 0 {
+		e.Saved.Accepted, e.rememberAt = nil, e.World.Now()
 	}
 	if !from.IsZero() {
 		e.tellCommits(from, to)
@@ -151,7 +148,7 @@ func (e *Engine) announce() {
 		return
 	}
 	event := replication.Event{Head: e.published, Remote: e.remote.head, Pushed: e.remote.justPushed, Branch: e.sight.RemoteBranch,
-		Drops: e.dropsDigest(), Halted: e.Memory.Paused || e.halted() || e.has(problem.GitOperation, problem.WrongBranch, problem.DeadSync),
+		Drops: e.dropsDigest(), Halted: e.Saved.Paused || e.halted() || e.has(problem.GitOperation, problem.WrongBranch, problem.DeadSync),
 		Holding: e.holding(), Problems: e.briefProblems()}
 	e.remote.justPushed = false
 	said := string(event.Encode())
@@ -180,10 +177,10 @@ func (e *Engine) announce() {
 // bundle gives the objects for a peer that has those commits, and the kind of event that they make.
 func (e *Engine) bundle(has [2]object.Hash) (kind string, objects []replication.Delta) {
 	kind = replication.KindState
-	if e.graph.Err() != nil || has == [2]object.Hash{} {
+	if has == [2]object.Hash{} {
 		return kind, nil
 	}
-	defer e.graph.Reset() // the peer asks for whatever could not be read
+	defer abort.Catch(new(error)) // the peer asks for whatever could not be read
 	commits := e.graph.Range(e.published, has[:]...)
 	for _, commit := range commits {
 		if commit.IsUndo() {
@@ -192,8 +189,5 @@ func (e *Engine) bundle(has [2]object.Hash) (kind string, objects []replication.
 			kind = replication.KindOp
 		}
 	}
-	if objects = replication.Bundle(e.graph, e.Clone, commits); e.graph.Err() != nil {
-		return kind, nil
-	}
-	return kind, objects
+	return kind, replication.Bundle(e.graph, e.Clone, commits)
 }

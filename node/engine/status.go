@@ -73,17 +73,17 @@ type copies struct {
 
 // Look reads the clone, for a caller that is about to ask something.
 func (e *Engine) Look() error {
-	e.graph.Reset()
+	e.graph.Trim()
 	return e.look()
 }
 
 // Status reports, as of the last look.
 func (e *Engine) Status() Status {
-	s := Status{Machine: e.Machine, Branch: e.Branch, Head: e.sight.Head, State: e.State(), Paused: e.Memory.Paused, Problems: e.allProblems(),
+	s := Status{Machine: e.Machine, Branch: e.Branch, Head: e.sight.Head, State: e.State(), Paused: e.Saved.Paused, Problems: e.allProblems(),
 		Peers: []Peer{}, Conflicts: e.Conflicts(),
 		Remote: Remote{Name: e.sight.Remote, Reachable: e.remote.reachable, Head: e.remote.head, Behind: e.behind(e.remote.head)}}
-	if e.Memory.Rewritten != nil {
-		s.Remote.Head = *e.Memory.Rewritten
+	if e.Saved.Rewritten != nil {
+		s.Remote.Head = *e.Saved.Rewritten
 	}
 	for _, p := range e.sortedPeers() {
 		row := Peer{Key: p.key, Machine: p.machine, Online: p.online, Head: p.Head, Branch: p.Branch, Behind: e.behind(p.Head),
@@ -102,7 +102,7 @@ func (e *Engine) Status() Status {
 // State is the node in one word.
 func (e *Engine) State() State {
 	switch {
-	case e.Memory.Paused:
+	case e.Saved.Paused:
 		return Paused
 	case len(e.problems) > 0:
 		return Blocked
@@ -117,7 +117,7 @@ func (e *Engine) State() State {
 // Quiet reports whether there is nothing more to exchange with anyone who can be reached and is willing.
 func (e *Engine) Quiet() bool {
 	r := &e.remote
-	if e.Memory.Paused || e.has(problem.GitOperation, problem.WrongBranch, problem.DeadSync, problem.Rewound, problem.SchemaTooNew,
+	if e.Saved.Paused || e.has(problem.GitOperation, problem.WrongBranch, problem.DeadSync, problem.Rewound, problem.SchemaTooNew,
 		problem.DiskFull, problem.LocalError, problem.NoIdentity, problem.LocalFile, problem.UnrelatedHistory) {
 		return true
 	}
@@ -128,7 +128,7 @@ func (e *Engine) Quiet() bool {
 		return false
 	}
 	if e.sight.Remote != "" && (!r.fresh || r.reachable && r.head != e.published && r.source.refused == nil &&
-		e.Memory.Rewritten == nil && (r.source.relation != Contained || r.pushDenied == "" && r.fetchDenied == "")) {
+		e.Saved.Rewritten == nil && (r.source.relation != Contained || r.pushDenied == "" && r.fetchDenied == "")) {
 		return false
 	}
 	return !slices.ContainsFunc(e.sortedPeers(), func(p *peer) bool {
@@ -151,9 +151,7 @@ func (e *Engine) Conflicts() []Conflict {
 			delete(paths, change.Path)
 		}
 	}
-	if e.graph.Err() == nil {
-		e.copies = copies{tree, paths}
-	}
+	e.copies = copies{tree, paths}
 	for _, name := range slices.Sorted(maps.Keys(paths)) {
 		conflicts = append(conflicts, Conflict{Path: paths[name], Copy: name})
 	}
@@ -163,7 +161,7 @@ func (e *Engine) Conflicts() []Conflict {
 // WhyKept says why new commits are not leaving this machine, if they are not.
 func (e *Engine) WhyKept() string {
 	switch {
-	case e.Memory.Paused:
+	case e.Saved.Paused:
 		return "The node is paused, so this stays here until `cabecao-node resume`."
 	case e.halted() || len(e.outgoing.found) > 0:
 		return "A problem keeps this here; `cabecao-node status` shows it."
@@ -184,7 +182,7 @@ func (e *Engine) Judge(target object.Hash) (undo.Verdict, error) {
 		places = append(places, undo.Place{Name: p.machine, Head: p.Head})
 	}
 	places = append(places, undo.Place{Name: remote, Head: e.sight.Upstream}, undo.Place{Name: remote, Head: e.remote.head}, undo.Place{Head: e.published})
-	return undo.Judge(e.graph, e.sight.Head, target, e.tags(), places), e.graph.Err()
+	return undo.Judge(e.graph, e.sight.Head, target, e.tags(), places), nil
 }
 
 // Consolidating returns the consolidation whose commits are being held here, if any.
@@ -198,21 +196,18 @@ func (e *Engine) Consolidating() (id string, head object.Hash) {
 // MaySend reports whether the commit is published, and things may go out.
 func (e *Engine) MaySend(commit object.Hash) bool {
 	_, err := e.graph.Load(commit)
-	return err == nil && !e.Memory.Paused && !e.published.IsZero() && e.graph.Contains(e.published, commit)
+	return err == nil && !e.Saved.Paused && !e.published.IsZero() && e.graph.Contains(e.published, commit)
 }
-
-// Err is the first failure to read history since the last look.
-func (e *Engine) Err() error { return e.graph.Err() }
 
 // Journal reports whether a `cabecao sync` is changing files, or died doing so.
 func (e *Engine) Journal() bool { return e.sight.Journal }
 
 // Withholding reports whether anything is being kept here that a `cabecao sync` would send.
 func (e *Engine) Withholding() bool {
-	return e.Memory.Paused || e.holding() || e.halted() || e.Memory.Rewritten != nil || e.has(editProblems...)
+	return e.Saved.Paused || e.holding() || e.halted() || e.Saved.Rewritten != nil || e.has(editProblems...)
 }
 
 // Exchanged reports whether the node is quiet, having asked the remote since it was last told to.
 func (e *Engine) Exchanged() bool {
-	return e.Memory.Paused || e.Quiet() && (e.sight.Remote == "" || e.remote.fresh && !e.remote.busy)
+	return e.Saved.Paused || e.Quiet() && (e.sight.Remote == "" || e.remote.fresh && !e.remote.busy)
 }

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"time"
 
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/config"
 	"cabecao-node/internal/merge"
 	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
-	"cabecao-node/internal/textmerge"
 	"cabecao-node/oplog"
 )
 
@@ -66,7 +66,7 @@ type listed struct {
 // list applies the contract's rule, reading children before parents.
 func (w *world) list(tip object.Hash) (rows []listed) {
 	undone := map[oplog.ID]bool{}
-	for commit := range w.git.Log(tip) {
+	for commit := range w.git.Graph.Log(tip) {
 		row := listed{commit, undone[commit.Op]}
 		for _, id := range commit.Reverts {
 			undone[id] = undone[id] || !row.undone
@@ -80,21 +80,21 @@ func (w *world) list(tip object.Hash) (rows []listed) {
 
 // gitMerge merges as git does with Cabeção's attributes.
 func (w *world) gitMerge(base, ours, theirs object.Hash) *merge.Result {
-	result, err := merge.Trees(w.store, base, ours, theirs, func(path string, base, ours, theirs []byte) ([]byte, bool, error) {
+	result, err := merge.Trees(w.store, w.git.Graph.Contents, base, ours, theirs, func(path string, base, ours, theirs []byte) ([]byte, bool, error) {
 		if path == config.Journal {
-			return textmerge.Union(base, ours, theirs), true, nil
+			return merge.Union(base, ours, theirs), true, nil
 		}
-		merged, clean := textmerge.Merge(base, ours, theirs)
+		merged, clean := merge.Lines(base, ours, theirs)
 		return merged, clean, nil
 	}, catalogFile)
-	w.git.Fail(err)
+	abort.If(err)
 	return result
 }
 
 func (w *world) cherryPick(onto, from, to object.Hash) (tree object.Hash, clean bool) {
 	result := w.gitMerge(from, onto, to)
 	tree, _, err := result.Tree()
-	w.git.Fail(err)
+	abort.If(err)
 	return tree, len(result.Clashes) == 0
 }
 
@@ -107,7 +107,7 @@ func (m *machine) cabecaoUndo(chosen func(listed) bool) {
 			continue
 		}
 		var clean bool
-		if tree, clean = w.cherryPick(tree, row.Tree, w.git.Before(row.Commit)); !clean || row.undone {
+		if tree, clean = w.cherryPick(tree, row.Tree, w.git.Graph.Before(row.Commit)); !clean || row.undone {
 			return
 		}
 		if message.Changes = append(message.Changes, row.RevertLines()...); !slices.Contains(message.Reverts, row.Op) {
@@ -137,12 +137,12 @@ func (m *machine) cabecaoUndo(chosen func(listed) bool) {
 // cabecaoFinish closes the consolidation, folding it unless the remote is known to have some of it.
 func (m *machine) cabecaoFinish() {
 	w, c, point := m.w, m.clone, *m.session
-	since := w.git.Range(c.head, point.Commit)
-	if len(since) == 0 || !w.git.Contains(c.head, point.Commit) {
+	since := w.git.Graph.Range(c.head, point.Commit)
+	if len(since) == 0 || !w.git.Graph.Contains(c.head, point.Commit) {
 		return
 	}
 	message := oplog.Message{Changes: []string{"consolidate: " + brief(oplog.ID(point.ID))}, Session: point.ID, Client: agent}
-	if w.git.Contains(c.upstream, since[0].Hash) || slices.ContainsFunc(since, func(commit *oplog.Commit) bool {
+	if w.git.Graph.Contains(c.upstream, since[0].Hash) || slices.ContainsFunc(since, func(commit *oplog.Commit) bool {
 		return !commit.IsOperation() || commit.Session != point.ID
 	}) {
 		m.commitFiles(nil, message)
@@ -180,7 +180,7 @@ func (m *machine) cabecaoSync(tries int) {
 		w.ledger.dropped(dropped)
 		c.flushAll()
 		m.later(w.between(time.Millisecond, 100*time.Millisecond), func() {
-			if m.noRemote || !w.git.Contains(target, w.remote) {
+			if m.noRemote || !w.git.Graph.Contains(target, w.remote) {
 				m.cabecaoSync(tries - 1)
 				return
 			}
@@ -194,22 +194,22 @@ func (m *machine) cabecaoSync(tries int) {
 // integrate returns the next tip, and the commits that became empty on the way.
 func (m *machine) integrate(ours, theirs object.Hash) (tip object.Hash, dropped []*oplog.Commit) {
 	git := m.w.git
-	if git.Contains(ours, theirs) {
+	if git.Graph.Contains(ours, theirs) {
 		return ours, nil
 	}
 	tip = theirs
-	for _, commit := range git.Range(ours, theirs) {
-		tree, clean := m.w.cherryPick(git.Get(tip).Tree, git.Before(commit), commit.Tree)
+	for _, commit := range git.Graph.Range(ours, theirs) {
+		tree, clean := m.w.cherryPick(git.Graph.Get(tip).Tree, git.Graph.Before(commit), commit.Tree)
 		if !clean || len(commit.Parents) > 1 {
 			return m.cabecaoMerge(ours, theirs), nil
 		}
-		if tree == git.Get(tip).Tree {
+		if tree == git.Graph.Get(tip).Tree {
 			dropped = append(dropped, commit)
 			continue
 		}
 		twin := commit.Commit
 		twin.Tree, twin.Parents, twin.Committer = git.WithCatalog(tree), []object.Hash{tip}, m.signature()
-		if tip = git.Put(twin).Hash; !git.Get(tip).Replayed() {
+		if tip = git.Put(twin).Hash; !git.Graph.Get(tip).Replayed() {
 			m.w.ledger.disguised[commit.Op] = true
 		}
 	}
@@ -218,10 +218,10 @@ func (m *machine) integrate(ours, theirs object.Hash) (tip object.Hash, dropped 
 
 // baseTree is the tree that git merges from: that of the common ancestor, or a merge of several.
 func (w *world) baseTree(a, b []object.Hash) object.Hash {
-	bases := w.git.Bases(a, b)
-	tree := w.git.Get(bases[0]).Tree
+	bases := w.git.Graph.Bases(a, b)
+	tree := w.git.Graph.Get(bases[0]).Tree
 	for i, next := range bases[1:] {
-		result := w.gitMerge(w.baseTree(bases[:i+1], []object.Hash{next}), tree, w.git.Get(next).Tree)
+		result := w.gitMerge(w.baseTree(bases[:i+1], []object.Hash{next}), tree, w.git.Graph.Get(next).Tree)
 		for _, clash := range result.Clashes { // git leaves conflict markers, which match neither side
 			result.Keep(clash, merge.File{Path: clash.Path(), Entry: w.blob("<<<<<<<\n")})
 		}
@@ -232,7 +232,7 @@ func (w *world) baseTree(a, b []object.Hash) object.Hash {
 
 func (m *machine) cabecaoMerge(local, remote object.Hash) object.Hash {
 	w, git := m.w, m.w.git
-	result := w.gitMerge(w.baseTree([]object.Hash{remote}, []object.Hash{local}), git.Get(remote).Tree, git.Get(local).Tree)
+	result := w.gitMerge(w.baseTree([]object.Hash{remote}, []object.Hash{local}), git.Graph.Get(remote).Tree, git.Graph.Get(local).Tree)
 	line, copies := "sync: outra máquina", map[string]object.Entry{}
 	for _, clash := range result.Clashes {
 		line, w.clashed = "conflict: preservado", true
@@ -240,7 +240,7 @@ func (m *machine) cabecaoMerge(local, remote object.Hash) object.Hash {
 			result.Keep(clash, clash.Theirs)
 		} else if clash.Theirs.Exists() {
 			var name string
-			for name == "" || w.flat(git.Get(local).Tree)[name].Exists() || w.flat(git.Get(remote).Tree)[name].Exists() {
+			for name == "" || w.flat(git.Graph.Get(local).Tree)[name].Exists() || w.flat(git.Graph.Get(remote).Tree)[name].Exists() {
 				w.ledger.copies++
 				name = note.CopyPath(clash.Theirs.Path, m.name, m.now(), w.ledger.copies)
 			}
@@ -248,7 +248,7 @@ func (m *machine) cabecaoMerge(local, remote object.Hash) object.Hash {
 		}
 	}
 	tree, _, err := result.Tree()
-	git.Fail(err)
+	abort.If(err)
 	return m.commit(git.Edit(tree, copies), oplog.Message{Changes: []string{line}, Client: oplog.ClientCLI}, remote, local).Hash
 }
 
@@ -256,5 +256,5 @@ func (m *machine) cabecaoMerge(local, remote object.Hash) object.Hash {
 func (m *machine) holdsSecret() bool {
 	w := m.w
 	return w.ledger.secrets && (slices.Contains(slices.Collect(maps.Keys(m.clone.files)), secretFile) ||
-		slices.ContainsFunc(w.git.Range(m.clone.head, w.remote), func(c *oplog.Commit) bool { return w.flat(c.Tree)[secretFile].Exists() }))
+		slices.ContainsFunc(w.git.Graph.Range(m.clone.head, w.remote), func(c *oplog.Commit) bool { return w.flat(c.Tree)[secretFile].Exists() }))
 }

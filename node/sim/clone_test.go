@@ -103,7 +103,7 @@ func (c *clone) Flush(hashes []object.Hash) error {
 func (c *clone) Discard()                              { clear(c.drafts) }
 func (c *clone) Generation(object.Hash) (uint64, bool) { return 0, false }
 func (c *clone) Driver(string) (merge.Content, error)  { return nil, nil }
-func (c *clone) Unheld() []string                      { return nil }
+func (c *clone) UnsupportedPaths() []string            { return nil }
 func (c *clone) Unfinished() bool                      { return c.plan != nil }
 
 func (c *clone) Staged(object.Hash) ([]object.Change, error) { return nil, nil }
@@ -115,7 +115,7 @@ func (c *clone) Identity() (object.Signature, error) {
 }
 
 func (c *clone) Search(tip object.Hash, text string) (found []object.Hash, err error) {
-	for commit := range c.w.git.Log(tip) {
+	for commit := range c.w.git.Graph.Log(tip) {
 		if strings.Contains(strings.ToLower(commit.Text()), strings.ToLower(text)) {
 			found = append(found, commit.Hash)
 		}
@@ -128,7 +128,7 @@ func (c *clone) SetMark(m repo.Mark, h object.Hash) error {
 		return err
 	}
 	c.mustHave(h)
-	c.w.require(c.w.git.Contains(h, c.marks[m]), "grows", "%s moved %s from %s to %s", c.name, m, c.marks[m].Short(), h.Short())
+	c.w.require(c.w.git.Graph.Contains(h, c.marks[m]), "grows", "%s moved %s from %s to %s", c.name, m, c.marks[m].Short(), h.Short())
 	c.marks[m] = h
 	c.mayCrash("marked")
 	return nil
@@ -144,8 +144,8 @@ func (c *clone) Tag(name string, commit object.Hash) error {
 	return nil
 }
 
-func (c *clone) Look(holding bool) (worktree.Sight, error) {
-	return worktree.Sight{Head: c.head, Upstream: c.upstream, Locked: c.locked && !holding,
+func (c *clone) Look(holding bool) (worktree.Snapshot, error) {
+	return worktree.Snapshot{Head: c.head, Upstream: c.upstream, Locked: c.locked && !holding,
 		CheckedOut: branch, Remote: "origin", RemoteBranch: branch}, nil
 }
 
@@ -244,7 +244,7 @@ func (c *clone) Recover(contains func(tip, commit object.Hash) bool) error {
 	}
 	c.rescued = append(c.rescued, m.To)
 	edits := map[string]object.Entry{}
-	for _, change := range git.Diff(m.Files, git.Get(m.To).Tree) {
+	for _, change := range git.Graph.Diff(m.Files, git.Graph.Get(m.To).Tree) {
 		if p.swapped[change.Path] {
 			if edits[change.Path] = change.To; change.From.Exists() && slices.Contains(m.Taken, change.Path) {
 				c.setAside(merge.File{Path: change.Path, Entry: change.From})
@@ -254,7 +254,7 @@ func (c *clone) Recover(contains func(tip, commit object.Hash) bool) error {
 	files := git.Edit(c.tree(), edits)
 	c.receive(files)
 	return c.move(worktree.Move{From: c.head, To: c.head, Files: files, Missing: true}, func(name string) bool {
-		return git.Entry(c.tree(), name) != git.Entry(git.Get(m.From).Tree, name)
+		return git.Graph.Entry(c.tree(), name) != git.Graph.Entry(git.Graph.Get(m.From).Tree, name)
 	})
 }
 
@@ -300,7 +300,7 @@ func (c *clone) Capture(edits []worktree.Edit) ([]object.Entry, error) {
 	return entries, nil
 }
 
-func (c *clone) tree() object.Hash { return c.w.git.Get(c.head).Tree }
+func (c *clone) tree() object.Hash { return c.w.git.Graph.Get(c.head).Tree }
 
 func (c *clone) dirty() []string { return differing(c.w.flat(c.tree()), c.files) }
 
@@ -330,7 +330,7 @@ func (c *clone) put(name string, entry object.Entry) {
 
 // checkout is `git reset --keep`: it refuses if a file that would change has been edited.
 func (c *clone) checkout(to object.Hash) bool {
-	old, next := c.w.flat(c.tree()), c.w.flat(c.w.git.Get(to).Tree)
+	old, next := c.w.flat(c.tree()), c.w.flat(c.w.git.Graph.Get(to).Tree)
 	changed := differing(old, next)
 	if slices.ContainsFunc(changed, func(name string) bool { return c.files[name] != old[name] }) {
 		return false
@@ -361,14 +361,14 @@ func (c *clone) flushAll() {
 // losePower takes back what git wrote and nobody waited for.
 func (c *clone) losePower() {
 	if c.plan == nil && c.flushed != c.head {
-		lost, kept := c.w.flat(c.tree()), c.w.flat(c.w.git.Get(c.flushed).Tree)
+		lost, kept := c.w.flat(c.tree()), c.w.flat(c.w.git.Graph.Get(c.flushed).Tree)
 		c.w.ledger.excuse(c.head, c.flushed)
 		for _, name := range differing(lost, kept) {
 			if c.files[name] == lost[name] {
 				c.put(name, kept[name])
 			}
 		}
-		maps.DeleteFunc(c.tags, func(_ string, h object.Hash) bool { return !c.w.git.Contains(c.flushed, h) })
+		maps.DeleteFunc(c.tags, func(_ string, h object.Hash) bool { return !c.w.git.Graph.Contains(c.flushed, h) })
 		c.head, c.session = c.flushed, nil
 		// If that is the first commit of an undo, no second one is coming: it is the undo.
 		delete(c.w.ledger.halfMade, c.head)
@@ -385,7 +385,7 @@ type shown struct {
 func (w *world) show(h object.Hash) shown { return shown{w, h} }
 
 func (s shown) String() string {
-	c := s.w.git.Get(s.h)
+	c := s.w.git.Graph.Get(s.h)
 	text := s.h.String()[:6] + " <"
 	for _, parent := range c.Parents {
 		text += " " + parent.String()[:6]

@@ -79,7 +79,7 @@ func (l *ledger) linesIn(entry object.Entry) []line {
 
 // lost lists the lines that some file has in one tree and not in the other.
 func (l *ledger) lost(from, to object.Hash) (lines []line) {
-	for _, change := range l.w.git.Diff(from, to) {
+	for _, change := range l.w.git.Graph.Diff(from, to) {
 		for _, n := range l.linesIn(change.From) {
 			if !slices.Contains(l.linesIn(change.To), n) {
 				lines = append(lines, n)
@@ -101,7 +101,7 @@ func (l *ledger) saved(c *clone, old, next object.Entry) {
 func (l *ledger) inHistory(tips ...object.Hash) map[line]bool {
 	found := map[line]bool{}
 	for _, tip := range tips {
-		for _, commit := range l.w.git.Range(tip) {
+		for _, commit := range l.w.git.Graph.Range(tip) {
 			for _, entry := range l.w.flat(commit.Tree) {
 				for _, n := range l.linesIn(entry) {
 					found[n] = true
@@ -115,11 +115,11 @@ func (l *ledger) inHistory(tips ...object.Hash) map[line]bool {
 // undid records an undo, a redo or a restore.
 func (l *ledger) undid(commit *oplog.Commit) {
 	git := l.w.git
-	made := wish{op: commit.Op, hash: commit.Hash, knew: map[oplog.ID]bool{}, undone: map[oplog.ID]bool{}, touched: git.Touched(commit)}
-	for _, earlier := range git.Range(commit.Parents[0]) {
+	made := wish{op: commit.Op, hash: commit.Hash, knew: map[oplog.ID]bool{}, undone: map[oplog.ID]bool{}, touched: git.Graph.Touched(commit)}
+	for _, earlier := range git.Graph.Range(commit.Parents[0]) {
 		made.knew[earlier.Op] = true
 	}
-	before, after := git.At(commit.Parents[0]), git.At(commit.Hash)
+	before, after := git.Graph.At(commit.Parents[0]), git.Graph.At(commit.Hash)
 	for _, write := range made.touched {
 		if after.Undone(write) != before.Undone(write) {
 			made.undone[write] = after.Undone(write)
@@ -131,13 +131,13 @@ func (l *ledger) undid(commit *oplog.Commit) {
 		made.redoesRestore = c != nil && c.Restores != ""
 	}
 	l.wishes = append(l.wishes, made)
-	for _, n := range l.lost(git.Before(commit), commit.Tree) {
+	for _, n := range l.lost(git.Graph.Before(commit), commit.Tree) {
 		if f := &l.lines[n]; !slices.Contains(made.touched, f.op) && !slices.Contains(made.touched, f.closing) {
 			f.removed = true
 		}
 	}
 	// Undoing a write brings back the text that it replaced, even if that was undone where it could not be seen.
-	for _, n := range l.lost(commit.Tree, git.Before(commit)) {
+	for _, n := range l.lost(commit.Tree, git.Graph.Before(commit)) {
 		if f := &l.lines[n]; commit.Restores == "" && !slices.Contains(made.touched, f.op) && before.Undone(f.op) {
 			f.excused = true
 		}
@@ -168,9 +168,9 @@ func (l *ledger) dropped(commits []*oplog.Commit) {
 // excuse records that a power cut or a permitted reset took the branch from one commit to another.
 func (l *ledger) excuse(from, to object.Hash) {
 	git := l.w.git
-	for _, commit := range git.Range(from, to) {
+	for _, commit := range git.Graph.Range(from, to) {
 		l.gone[commit.Op] = true
-		l.excuseChange(git.Before(commit), commit.Tree)
+		l.excuseChange(git.Graph.Before(commit), commit.Tree)
 	}
 }
 
@@ -187,7 +187,7 @@ func (l *ledger) excuseHalfMade(c *clone, paths []string) {
 		return
 	}
 	l.w.clashed = true
-	for _, change := range l.w.git.Diff(c.plan.Files, l.w.git.Get(c.plan.To).Tree) {
+	for _, change := range l.w.git.Graph.Diff(c.plan.Files, l.w.git.Graph.Get(c.plan.To).Tree) {
 		if c.plan.swapped[change.Path] {
 			from, to := l.linesIn(change.From), l.linesIn(change.To)
 			for _, n := range slices.Concat(from, to) {
@@ -203,7 +203,7 @@ func (l *ledger) excuseHalfMade(c *clone, paths []string) {
 // the job at the old path, and the renamed file is the person's own.
 func (l *ledger) excuseRename(c *clone, name string) {
 	if c.plan != nil && !c.plan.swapped[name] {
-		from, to := l.w.flat(c.plan.Files)[name], l.w.flat(l.w.git.Get(c.plan.To).Tree)[name]
+		from, to := l.w.flat(c.plan.Files)[name], l.w.flat(l.w.git.Graph.Get(c.plan.To).Tree)[name]
 		for _, n := range l.linesIn(from) {
 			l.lines[n].excused = l.lines[n].excused || !slices.Contains(l.linesIn(to), n)
 		}
@@ -254,8 +254,8 @@ func (l *ledger) wanted(write oplog.ID, head object.Hash, present map[oplog.ID]b
 // one with its double. Nothing then tells it from a redo that was made there.
 func (l *ledger) seemsKnown(undo wish, redos []wish, head object.Hash) bool {
 	return slices.ContainsFunc(redos, func(redo wish) bool {
-		replay := l.w.git.Find(head, redo.op)
-		return redo.chained && !l.left[redo.hash] && replay != nil && l.w.git.At(replay.Parents...).Undone(undo.op)
+		replay := l.w.git.Graph.Find(head, redo.op)
+		return redo.chained && !l.left[redo.hash] && replay != nil && l.w.git.Graph.At(replay.Parents...).Undone(undo.op)
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/problem"
 	"cabecao-node/node/engine"
@@ -62,11 +63,11 @@ func (m *machine) now() time.Time { return epoch.Add(m.w.clock + m.skew) }
 func (m *machine) Now() time.Time { return m.now() }
 
 func (m *machine) open() *engine.Engine {
-	var memory engine.Memory
+	var memory engine.SavedState
 	if m.memory != nil {
-		m.w.git.Fail(json.Unmarshal(m.memory, &memory))
+		abort.If(json.Unmarshal(m.memory, &memory))
 	}
-	return engine.New(engine.Config{Clone: m.clone, World: m, Memory: memory, Self: m.key, Machine: m.name, Branch: branch, Entropy: m.w.entropy,
+	return engine.New(engine.Config{Clone: m.clone, World: m, Saved: memory, Self: m.key, Machine: m.name, Branch: branch, Entropy: m.w.entropy,
 		Secret: func() ([]byte, error) { return []byte("key"), nil }, RemotePoll: 30 * time.Second, EditQuiet: 10 * time.Second, HoldQuiet: time.Minute})
 }
 
@@ -256,7 +257,7 @@ func (m *machine) Send(key roster.Key, _ string, event replication.Event) {
 		w.after(wait, func() {
 			if l.up && l.epoch == sent {
 				heard, err := replication.DecodeEvent(data)
-				w.git.Fail(err)
+				abort.If(err)
 				to.queue(func(e *engine.Engine) { e.Heard(m.key, heard) })
 			}
 		})
@@ -350,7 +351,7 @@ func (m *machine) Push(head, lease object.Hash) {
 
 func (m *machine) Drop(roster.Drop) error { return errors.New("nobody forces a push here") }
 
-func (m *machine) Remember(memory engine.Memory) (err error) {
+func (m *machine) Remember(memory engine.SavedState) (err error) {
 	m.mayCrash("remember")
 	m.memory, err = json.Marshal(memory)
 	return err

@@ -17,7 +17,9 @@ import (
 // The merge alone: random histories with no engine, joined in every order.
 func TestMergeSeeds(t *testing.T) { runSeeds(t, true) }
 
-func (w *world) reconciler() *reconcile.Reconciler { return &reconcile.Reconciler{Writer: w.git} }
+func (w *world) reconciler() *reconcile.Reconciler {
+	return &reconcile.Reconciler{Graph: w.git.Graph, Writer: w.git}
+}
 
 // publish does what a node does with its own commits before anyone may have them.
 func (m *machine) publish() object.Hash {
@@ -26,7 +28,7 @@ func (m *machine) publish() object.Hash {
 	}
 	c, r := m.clone, m.w.reconciler()
 	head, published := c.head, c.marks[repo.Published]
-	if !r.Contains(head, published) {
+	if !r.Graph.Contains(head, published) {
 		m.w.require(r.Replaces(head, published), "no false alarm", "%s takes a replay for a rewind", m.name)
 		head = r.Rejoin(head, published)
 	}
@@ -36,7 +38,7 @@ func (m *machine) publish() object.Hash {
 
 func (m *machine) goTo(to object.Hash) {
 	if to != m.clone.head {
-		for _, commit := range m.w.git.Range(to, m.clone.head) {
+		for _, commit := range m.w.git.Graph.Range(to, m.clone.head) {
 			if !m.w.ledger.left[commit.Hash] {
 				m.w.logf("%s:   new %v", m.name, m.w.show(commit.Hash))
 			}
@@ -76,7 +78,7 @@ func (w *world) checkEveryOrder() {
 	check := func(end object.Hash) {
 		defer func() {
 			if cause := recover(); cause != nil {
-				for _, commit := range w.git.Range(end, heads...) {
+				for _, commit := range w.git.Graph.Range(end, heads...) {
 					w.logf("joined: %v", w.show(commit.Hash))
 				}
 				panic(cause)
@@ -108,10 +110,10 @@ func (w *world) checkEveryOrder() {
 // only if it can, so those are left out.
 func (w *world) contents(commit object.Hash) map[string]string {
 	texts := map[string]string{}
-	for name, entry := range w.flat(w.git.Get(commit).Tree) {
+	for name, entry := range w.flat(w.git.Graph.Get(commit).Tree) {
 		texts[name] = w.text(entry)
 	}
-	journal, state := slices.Compact(slices.Sorted(strings.Lines(texts[config.Journal]))), w.git.At(commit)
+	journal, state := slices.Compact(slices.Sorted(strings.Lines(texts[config.Journal]))), w.git.Graph.At(commit)
 	for n, f := range w.ledger.lines {
 		if state.Undone(f.op) {
 			journal = slices.DeleteFunc(journal, func(line string) bool { return line == fmt.Sprintln("- update concept:", n) })

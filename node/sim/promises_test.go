@@ -21,12 +21,12 @@ func (w *world) leaves(m *machine, head object.Hash, data []byte) {
 	}
 	c := m.clone
 	// What the remote has is published whether or not the mark says so yet.
-	for _, commit := range w.git.Range(head, c.marks[repo.Published]) {
-		w.require(w.git.Contains(w.remote, commit.Hash), "marked before sent", "%s sends %s, which is not marked published", m.name, commit.Hash.Short())
+	for _, commit := range w.git.Graph.Range(head, c.marks[repo.Published]) {
+		w.require(w.git.Graph.Contains(w.remote, commit.Hash), "marked before sent", "%s sends %s, which is not marked published", m.name, commit.Hash.Short())
 	}
 	c.mustHave(head)
 	for h := range c.unflushed {
-		w.require(!w.git.Contains(head, h) || w.ledger.left[h], "marked before sent", "%s sends a commit that is not on its disk yet", m.name)
+		w.require(!w.git.Graph.Contains(head, h) || w.ledger.left[h], "marked before sent", "%s sends a commit that is not on its disk yet", m.name)
 	}
 	w.published(m, head)
 }
@@ -41,7 +41,7 @@ func (w *world) published(m *machine, h object.Hash) {
 	}
 	w.ledger.left[h] = true
 	w.require(len(w.ledger.left) < mostCommits, "quiet", "the machines never stop committing")
-	commit := w.git.Get(h)
+	commit := w.git.Graph.Get(h)
 	w.require(!w.ledger.halfMade[h], "no half-made undo leaves", "%s sends %s", m.name, h.Short())
 	w.require(!w.flat(commit.Tree)[secretFile].Exists(), "no secret leaves", "%s sends %s", m.name, h.Short())
 	for _, parent := range commit.Parents {
@@ -51,7 +51,7 @@ func (w *world) published(m *machine, h object.Hash) {
 
 func (w *world) pushed(m *machine, head object.Hash) {
 	w.logf("%s: pushes %s", m.name, head.String()[:6])
-	w.require(w.git.Contains(head, w.remote), "grows", "%s drops commits from the remote", m.name)
+	w.require(w.git.Graph.Contains(head, w.remote), "grows", "%s drops commits from the remote", m.name)
 	w.published(m, head)
 	w.remote = head
 	w.activity++
@@ -60,7 +60,7 @@ func (w *world) pushed(m *machine, head object.Hash) {
 // moved checks and records a move of the branch by the node.
 func (w *world) moved(m *machine, move worktree.Move) {
 	w.activity++
-	fresh := w.git.Range(move.To, move.From)
+	fresh := w.git.Graph.Range(move.To, move.From)
 	for _, commit := range fresh {
 		if !w.ledger.left[commit.Hash] {
 			w.logf("%s:   new %v", m.name, w.show(commit.Hash))
@@ -70,9 +70,9 @@ func (w *world) moved(m *machine, move worktree.Move) {
 		}
 	}
 	w.logf("%s: the node moves the branch to %s (%s)", m.name, move.To.String()[:6], move.Reason)
-	dropped := w.git.Range(move.From, move.To)
+	dropped := w.git.Graph.Range(move.From, move.To)
 	for _, commit := range dropped {
-		w.require(!w.git.Contains(m.clone.marks[repo.Published], commit.Hash), "grows", "%s drops the published commit %s", m.name, commit.Hash.Short())
+		w.require(!w.git.Graph.Contains(m.clone.marks[repo.Published], commit.Hash), "grows", "%s drops the published commit %s", m.name, commit.Hash.Short())
 	}
 	if move.Reason == "consolidate" && len(dropped) > 0 {
 		w.ledger.folded(fresh[0], dropped)
@@ -81,7 +81,7 @@ func (w *world) moved(m *machine, move worktree.Move) {
 
 // checkFiles holds the commit that everyone ended on against what people did.
 func (w *world) checkFiles(head object.Hash) {
-	l, files := &w.ledger, w.flat(w.git.Get(head).Tree)
+	l, files := &w.ledger, w.flat(w.git.Graph.Get(head).Tree)
 	inNotes, inTree := map[line]string{}, map[line]bool{}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		_, isCopy := note.CopyOf(name)
@@ -118,7 +118,6 @@ func (w *world) checkFiles(head object.Hash) {
 			}
 		}
 	}
-	w.require(w.git.Err() == nil, "whole", "%v", w.git.Err())
 }
 
 // checkLists checks that a node that has just started and Cabeção list the same writes as undone.
@@ -144,6 +143,6 @@ func (w *world) checkLists(head object.Hash) (undone func(oplog.ID) bool, presen
 // restated reports whether the write is undone only because a node, settling a race between an undo of a
 // redo and another redo, named it. A redo made at the same time did not know of that, and loses to it.
 func (w *world) restated(head object.Hash, write oplog.ID) bool {
-	state := w.git.At(head)
+	state := w.git.Graph.At(head)
 	return state.Undone(write) && !slices.ContainsFunc(state.Namers(write), func(c *oplog.Commit) bool { return c.IsUndo() && !state.Undone(c.Op) })
 }

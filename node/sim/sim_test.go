@@ -55,7 +55,7 @@ func (w *world) checkRest() {
 		w.require(len(c.dirty()) == 0 && len(c.late) == 0 && c.plan == nil, "converge", "%s is left with %v %v", m.name, c.dirty(), c.late)
 		w.require(status.State == engine.Synced, "converge", "%s is %s: %v", m.name, status.State, status.Problems)
 	}
-	w.require(len(w.git.Range(w.remote)) == len(w.ledger.left), "grows", "a commit that was published is not in the history")
+	w.require(len(w.git.Graph.Range(w.remote)) == len(w.ledger.left), "grows", "a commit that was published is not in the history")
 	w.checkFiles(w.remote)
 }
 

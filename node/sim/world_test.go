@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/catalog"
 	"cabecao-node/internal/config"
 	"cabecao-node/internal/object"
@@ -88,7 +89,7 @@ func newWorld(s setting, trace *strings.Builder) *world {
 	binary.LittleEndian.PutUint64(key[:], s.seed)
 	w := &world{setting: s, rng: rand.New(rand.NewPCG(s.seed, 1)), entropy: rand.NewChaCha8(key), trace: trace, store: object.Memory{},
 		flats: map[object.Hash]map[string]object.Entry{}, cut: map[[2]int]bool{}, clashed: s.clashes}
-	w.git = &oplog.Writer{Graph: oplog.NewGraph(w.store), Catalog: catalog.New(w.store), Entropy: w.entropy}
+	w.git = &oplog.Writer{Graph: oplog.NewGraph(w.store), Catalog: catalog.New(w.store, object.Unfiltered{Store: w.store}), Entropy: w.entropy}
 	w.ledger = newLedger(w)
 
 	files := map[string]object.Entry{config.FileName: w.blob(`{"schemaVersion": 1}`), config.Journal: w.blob("# Diário\n\n")}
@@ -102,7 +103,7 @@ func newWorld(s setting, trace *strings.Builder) *world {
 		m := &machine{w: w, index: i, name: string(rune('a' + i)), key: roster.Key(fmt.Sprint("key", rank)), links: make([]link, s.size)}
 		m.clone = &clone{machine: m, has: map[object.Hash]bool{}, whole: map[object.Hash]bool{}, drafts: object.Memory{},
 			head: w.remote, upstream: w.remote, flushed: w.remote, unflushed: map[object.Hash]bool{}, marks: map[repo.Mark]object.Hash{},
-			tags: map[string]object.Hash{}, files: maps.Clone(w.flat(w.git.Get(w.remote).Tree)), modified: map[string]time.Time{}}
+			tags: map[string]object.Hash{}, files: maps.Clone(w.flat(w.git.Graph.Get(w.remote).Tree)), modified: map[string]time.Time{}}
 		m.clone.receive(w.remote)
 		if s.skew {
 			m.skew = w.between(-3*time.Hour, 3*time.Hour)
@@ -144,7 +145,7 @@ func (w *world) pass(wait time.Duration) {
 	w.clock = end
 }
 
-func (w *world) blob(text string) object.Entry { return w.git.Blob([]byte(text)) }
+func (w *world) blob(text string) object.Entry { return w.git.File(object.Hash{}, "", []byte(text)) }
 
 func (w *world) text(entry object.Entry) string { return string(w.store[entry.Hash].Data) }
 
@@ -152,7 +153,7 @@ func (w *world) text(entry object.Entry) string { return string(w.store[entry.Ha
 func (w *world) flat(tree object.Hash) map[string]object.Entry {
 	if w.flats[tree] == nil {
 		files := map[string]object.Entry{}
-		for _, change := range w.git.Diff(object.Hash{}, tree) {
+		for _, change := range w.git.Graph.Diff(object.Hash{}, tree) {
 			files[change.Path] = change.To
 		}
 		w.flats[tree] = files
@@ -174,7 +175,7 @@ func (w *world) links(h object.Hash) (links []object.Hash) {
 		}
 	case object.KindTree:
 		entries, err := object.ReadTree(w.store, h)
-		w.git.Fail(err)
+		abort.If(err)
 		for _, entry := range entries {
 			links = append(links, entry.Hash)
 		}

@@ -9,7 +9,6 @@ import (
 	"cabecao-node/internal/merge"
 	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
-	"cabecao-node/internal/worktree"
 	"cabecao-node/oplog"
 )
 
@@ -41,7 +40,7 @@ func (m *merging) settleClash(c merge.Clash) merge.File {
 	if c.Path() == config.Journal && !winner.file.Exists() {
 		return loser.file
 	}
-	if loser.file.Exists() && !worktree.IsWorkspace(loser.file.Path) {
+	if loser.file.Exists() && !note.IsWorkspace(loser.file.Path) {
 		m.keepCopy(loser.side, loser.file)
 	}
 	if !winner.file.Exists() {
@@ -53,7 +52,7 @@ func (m *merging) settleClash(c merge.Clash) merge.File {
 	if overwritten {
 		tree, _ = m.redoUndos(tree, winner, loser, winner.file.Path)
 	}
-	if entry := m.Entry(tree, winner.file.Path); entry.Exists() && entry != winner.file.Entry {
+	if entry := m.Graph.Entry(tree, winner.file.Path); entry.Exists() && entry != winner.file.Entry {
 		if overwritten {
 			m.keepCopy(winner.side, winner.file)
 		}
@@ -66,13 +65,13 @@ func (m *merging) settleClash(c merge.Clash) merge.File {
 func (m *merging) redoUndos(tree object.Hash, c, other claim, path string) (_ object.Hash, overwritten bool) {
 	before := tree
 	for _, undo := range c.undos {
-		if len(m.differing(m.Touched(undo), other.state)) > 0 {
+		if len(m.differing(m.Graph.Touched(undo), other.state)) > 0 {
 			var losers []merge.File
-			tree, losers = m.force(tree, m.Before(undo), undo.Tree)
+			tree, losers = m.force(tree, m.Graph.Before(undo), undo.Tree)
 			overwritten = overwritten || slices.ContainsFunc(losers, func(f merge.File) bool { return f.Path == path })
-		} else if tree != before && m.canApply(tree, m.Before(undo), undo.Tree) && !m.canApply(before, m.Before(undo), undo.Tree) {
+		} else if tree != before && m.canApply(tree, m.Graph.Before(undo), undo.Tree) && !m.canApply(before, m.Graph.Before(undo), undo.Tree) {
 			// Both sides made this undo, but an earlier one has just put its text back.
-			tree, _ = m.Apply(tree, m.Before(undo), undo.Tree)
+			tree, _ = m.Apply(tree, m.Graph.Before(undo), undo.Tree)
 		}
 	}
 	return tree, overwritten
@@ -85,7 +84,9 @@ func (m *merging) claim(s *side, file, base merge.File) claim {
 		c.rank = edited
 	case len(m.writersOf(s, base.Path)) == 0:
 		c.rank = undoneAway // nobody deleted it, so an undo has taken it away in a merge
-	case slices.ContainsFunc(m.undoneOn(s), func(st step) bool { return m.Entry(st.from, base.Path).Exists() && !m.Entry(st.to, base.Path).Exists() }):
+	case slices.ContainsFunc(m.undoneOn(s), func(st step) bool {
+		return m.Graph.Entry(st.from, base.Path).Exists() && !m.Graph.Entry(st.to, base.Path).Exists()
+	}):
 		c.rank = undoneAway // even if the note had been deleted by hand before its adding was undone
 	}
 	for _, commit := range m.writersOf(s, cmp.Or(base.Path, file.Path)) {
@@ -121,10 +122,10 @@ func (m *merging) takenBack(undo *oplog.Commit) bool {
 // like any other: there is nothing on the other side for it to keep out.
 func (m *merging) private(s *side, undo *oplog.Commit) bool {
 	other := m.other(s)
-	return undo.Restores == "" && !slices.ContainsFunc(m.Touched(undo), func(id oplog.ID) bool {
+	return undo.Restores == "" && !slices.ContainsFunc(m.Graph.Touched(undo), func(id oplog.ID) bool {
 		is := func(c *oplog.Commit) bool { return c.ID() == id }
 		own := slices.IndexFunc(s.commits, is)
-		return own < 0 || s.commits[own].Closes() || slices.ContainsFunc(m.Range(other.tip.Hash, s.commits[own].Parents...), is)
+		return own < 0 || s.commits[own].Closes() || slices.ContainsFunc(m.Graph.Range(other.tip.Hash, s.commits[own].Parents...), is)
 	})
 }
 
@@ -134,7 +135,7 @@ func (m *merging) writersOf(s *side, path string) []*oplog.Commit {
 		s.writers = map[string][]*oplog.Commit{}
 		for _, commit := range s.commits {
 			if len(commit.Parents) == 1 {
-				for _, change := range m.Changes(commit) {
+				for _, change := range m.Graph.Changes(commit) {
 					s.writers[change.Path] = append(s.writers[change.Path], commit)
 				}
 			}
@@ -155,9 +156,9 @@ func (m *merging) writer(s *side, path string) *oplog.Commit {
 func (m *merging) onRemote(c claim) int {
 	switch earlier := m.writersOf(c.side, c.file.Path); {
 	case m.remote.IsZero():
-	case m.Contains(m.remote, c.writer.Hash):
+	case m.Graph.Contains(m.remote, c.writer.Hash):
 		return 2
-	case len(earlier) > 0 && m.Contains(m.remote, earlier[0].Hash):
+	case len(earlier) > 0 && m.Graph.Contains(m.remote, earlier[0].Hash):
 		return 1
 	}
 	return 0
@@ -171,7 +172,7 @@ type conflictCopy struct {
 
 // keepCopy sets aside the side's file, as the side really has it.
 func (m *merging) keepCopy(s *side, file merge.File) {
-	if own := m.Entry(s.tip.Tree, file.Path); own.Exists() && own.Mode != object.Dir {
+	if own := m.Graph.Entry(s.tip.Tree, file.Path); own.Exists() && own.Mode != object.Dir {
 		file.Entry = own
 	}
 	m.copies = append(m.copies, conflictCopy{file, m.writer(s, file.Path)})
@@ -182,9 +183,9 @@ func (r *Reconciler) addCopies(tree object.Hash, copies []conflictCopy) (object.
 	edits := map[string]object.Entry{}
 	var lines []string
 	for _, c := range copies {
-		for n := 1; r.Err() == nil; n++ {
+		for n := 1; ; n++ {
 			name := note.CopyPath(c.Path, c.writer.Writer(), c.writer.Author.When, n)
-			there := cmp.Or(edits[name], r.Entry(tree, name))
+			there := cmp.Or(edits[name], r.Graph.Entry(tree, name))
 			if !there.Exists() {
 				edits[name], lines = c.Entry, append(lines, "- "+name)
 			}
@@ -193,5 +194,5 @@ func (r *Reconciler) addCopies(tree object.Hash, copies []conflictCopy) (object.
 			}
 		}
 	}
-	return r.Edit(tree, edits), lines
+	return r.Writer.Edit(tree, edits), lines
 }

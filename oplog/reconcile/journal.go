@@ -4,19 +4,18 @@ import (
 	"bytes"
 	"slices"
 
-	"cabecao-node/internal/lines"
-	"cabecao-node/internal/textmerge"
+	"cabecao-node/internal/merge"
 )
 
 // joinJournals keeps the lines of both sides. Machines that merged in different orders have the same lines in
 // different places, and a line that has only moved must not count as a new one: it would outlive its undo.
 func joinJournals(base, ours, theirs []byte) []byte {
-	merged := textmerge.Union(base, ours, theirs)
+	merged := merge.Union(base, ours, theirs)
 	changed := slices.Concat(shorter(disturbed(base, ours), disturbed(base, theirs)), []byte("\n"), shorter(disturbed(ours, base), disturbed(theirs, base)))
 	if len(changed) == 1 {
 		return merged
 	}
-	head := min(lines.CommonPrefix(base, ours), lines.CommonPrefix(base, theirs), lines.CommonPrefix(base, merged))
+	head := min(merge.CommonPrefix(base, ours), merge.CommonPrefix(base, theirs), merge.CommonPrefix(base, merged))
 	counts := map[string]*[3]int{}
 	for line := range bytes.Lines(changed) {
 		if text := bytes.TrimSpace(line); len(text) > 0 {
@@ -52,8 +51,8 @@ func joinJournals(base, ours, theirs []byte) []byte {
 
 // disturbed is the stretch of base outside which side has all its lines in place.
 func disturbed(base, side []byte) []byte {
-	head := lines.CommonPrefix(base, side)
-	return base[head : len(base)-lines.CommonSuffix(base[head:], side[head:])]
+	head := merge.CommonPrefix(base, side)
+	return base[head : len(base)-merge.CommonSuffix(base[head:], side[head:])]
 }
 
 func shorter(a, b []byte) []byte {

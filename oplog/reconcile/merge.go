@@ -23,8 +23,8 @@ type side struct {
 }
 
 func (r *Reconciler) side(tip, other object.Hash) *side {
-	commit := r.Get(tip)
-	return &side{tip: commit, commits: r.Range(tip, other), state: r.At(tip), tree: commit.Tree}
+	commit := r.Graph.Get(tip)
+	return &side{tip: commit, commits: r.Graph.Range(tip, other), state: r.Graph.At(tip), tree: commit.Tree}
 }
 
 // merging is one merge in the making.
@@ -48,7 +48,7 @@ func (r *Reconciler) merge(a, b, remote object.Hash, made map[[2]object.Hash]obj
 		return known
 	}
 	var base object.Hash
-	bases := r.Bases([]object.Hash{a}, []object.Hash{b})
+	bases := r.Graph.Bases([]object.Hash{a}, []object.Hash{b})
 	for i, next := range bases {
 		if i > 0 {
 			next = r.merge(base, next, object.Hash{}, made)
@@ -57,8 +57,8 @@ func (r *Reconciler) merge(a, b, remote object.Hash, made map[[2]object.Hash]obj
 	}
 	m := &merging{Reconciler: r, sides: [2]*side{r.side(a, b), r.side(b, a)}, remote: remote}
 	fresh := slices.Concat(m.sides[0].commits, m.sides[1].commits)
-	cancelled := r.At(a, b).Cancellations(r.Touched(fresh...))
-	m.truth = r.After(slices.Concat(cancelled, r.After(cancelled, a, b).Overruled(r.Touched(fresh...))), a, b)
+	cancelled := r.Graph.At(a, b).Cancellations(r.Graph.Touched(fresh...))
+	m.truth = r.Graph.After(slices.Concat(cancelled, r.Graph.After(cancelled, a, b).Overruled(r.Graph.Touched(fresh...))), a, b)
 
 	from := m.align(base)
 	if len(bases) > 1 {
@@ -71,7 +71,7 @@ func (r *Reconciler) merge(a, b, remote object.Hash, made map[[2]object.Hash]obj
 	tree, displaced := r.write(result)
 	for _, file := range displaced {
 		owner := m.sides[0]
-		if r.Entry(owner.tree, file.Path) != file.Entry {
+		if r.Graph.Entry(owner.tree, file.Path) != file.Entry {
 			owner = m.sides[1]
 		}
 		m.keepCopy(owner, file)
@@ -87,9 +87,9 @@ func (r *Reconciler) merge(a, b, remote object.Hash, made map[[2]object.Hash]obj
 	if slices.ContainsFunc(m.sides[0].commits, func(c *oplog.Commit) bool { return slices.Contains(cancelled, c.Op) }) {
 		slices.Reverse(parents)
 	}
-	merged := r.Derive(parents, tree, message)
+	merged := r.Writer.Derive(parents, tree, message)
 	fresh = append(fresh, merged)
-	tip := r.repeat(r.audit(r.confirm(merged.Hash, merged.Tree, r.At(merged.Hash).Disagreements(fresh), nil), fresh), fresh)
+	tip := r.repeat(r.audit(r.confirm(merged.Hash, merged.Tree, r.Graph.At(merged.Hash).Disagreements(fresh), nil), fresh), fresh)
 	made[[2]object.Hash{a, b}] = tip
 	return tip
 }
@@ -107,16 +107,16 @@ func count(n int, one, many string) string {
 func (m *merging) align(base object.Hash) object.Hash {
 	var tree object.Hash
 	if !base.IsZero() {
-		tree = m.Get(base).Tree
+		tree = m.Graph.Get(base).Tree
 	}
 	tips := []object.Hash{base}
 	for _, original := range m.originals(m.sides[0].commits, m.sides[1].commits) {
-		tree, _ = m.Apply(tree, m.Before(original), original.Tree)
+		tree, _ = m.Apply(tree, m.Graph.Before(original), original.Tree)
 		tips = append(tips, original.Hash)
 	}
-	theirs := set(m.Touched(m.sides[1].commits...))
-	contested := slices.DeleteFunc(m.Touched(m.sides[0].commits...), func(id oplog.ID) bool { return !theirs[id] })
-	for _, step := range m.steps(m.sides[0].tip.Hash, m.differing(contested, m.At(tips...))) {
+	theirs := set(m.Graph.Touched(m.sides[1].commits...))
+	contested := slices.DeleteFunc(m.Graph.Touched(m.sides[0].commits...), func(id oplog.ID) bool { return !theirs[id] })
+	for _, step := range m.steps(m.sides[0].tip.Hash, m.differing(contested, m.Graph.At(tips...))) {
 		tree, _ = m.Apply(tree, step.from, step.to)
 	}
 	for _, s := range m.sides {
@@ -136,13 +136,13 @@ func (m *merging) align(base object.Hash) object.Hash {
 func (m *merging) withoutStrayCopies(base object.Hash) object.Hash {
 	stray := map[string]object.Entry{}
 	for _, s := range m.sides {
-		for _, change := range m.Diff(base, s.tree) {
+		for _, change := range m.Graph.Diff(base, s.tree) {
 			if _, isCopy := note.CopyOf(change.Path); isCopy && !change.To.Exists() && len(m.writersOf(s, change.Path)) == 0 {
 				stray[change.Path] = object.Entry{}
 			}
 		}
 	}
-	return m.Edit(base, stray)
+	return m.Writer.Edit(base, stray)
 }
 
 func (m *merging) other(s *side) *side {
@@ -155,7 +155,7 @@ func (m *merging) other(s *side) *side {
 // undoneOn gives the steps that take out the writes which only this side knows to be undone.
 func (m *merging) undoneOn(s *side) []step {
 	if s.undone == nil {
-		stands := m.differing(m.Touched(s.commits...), m.other(s).state)
+		stands := m.differing(m.Graph.Touched(s.commits...), m.other(s).state)
 		maps.DeleteFunc(stands, func(_ oplog.ID, stands bool) bool { return stands })
 		s.undone = new(m.steps(s.tip.Hash, stands))
 	}

@@ -11,16 +11,16 @@ import (
 // author, dates and message, so every machine makes the same ones. Clashes leave conflict copies.
 func (r *Reconciler) Transplant(tip, onto object.Hash, dropped map[object.Hash]bool) object.Hash {
 	there := map[string]bool{}
-	for _, commit := range r.Range(onto, tip) {
+	for _, commit := range r.Graph.Range(onto, tip) {
 		there[birth(commit)+commit.Text()] = true
 	}
-	for _, commit := range r.Range(tip, onto) {
+	for _, commit := range r.Graph.Range(tip, onto) {
 		if dropped[commit.Hash] || !rewritable(commit) || there[birth(commit)+commit.Text()] {
 			continue
 		}
 		there[birth(commit)+commit.Text()] = commit.Op != ""
-		base := r.Get(onto).Tree
-		result := r.trees(r.Before(commit), base, commit.Tree)
+		base := r.Graph.Get(onto).Tree
+		result := r.trees(r.Graph.Before(commit), base, commit.Tree)
 		var copies []conflictCopy
 		for _, clash := range result.Clashes {
 			if clash.Theirs.Exists() {
@@ -33,8 +33,8 @@ func (r *Reconciler) Transplant(tip, onto object.Hash, dropped map[object.Hash]b
 		}
 		if tree, _ = r.addCopies(tree, copies); tree != base {
 			replayed := commit.Commit
-			replayed.Tree, replayed.Parents = r.WithCatalog(tree), []object.Hash{onto}
-			onto = r.Put(replayed).Hash
+			replayed.Tree, replayed.Parents = r.Writer.WithCatalog(tree), []object.Hash{onto}
+			onto = r.Writer.Put(replayed).Hash
 		}
 	}
 	return onto
@@ -56,24 +56,24 @@ func (r *Reconciler) Expunge(commits []*oplog.Commit, bad func(object.Change) bo
 				rebuilt.Parents = append(rebuilt.Parents, parent)
 			}
 		}
-		if len(rebuilt.Parents) == 2 && r.Contains(rebuilt.Parents[0], rebuilt.Parents[1]) {
+		if len(rebuilt.Parents) == 2 && r.Graph.Contains(rebuilt.Parents[0], rebuilt.Parents[1]) {
 			rebuilt.Parents = rebuilt.Parents[:1]
-		} else if len(rebuilt.Parents) == 2 && r.Contains(rebuilt.Parents[1], rebuilt.Parents[0]) {
+		} else if len(rebuilt.Parents) == 2 && r.Graph.Contains(rebuilt.Parents[1], rebuilt.Parents[0]) {
 			rebuilt.Parents = rebuilt.Parents[1:]
 		}
-		before := r.Get(rebuilt.Parents[0]).Tree
+		before := r.Graph.Get(rebuilt.Parents[0]).Tree
 		if len(rebuilt.Parents) > 1 {
-			before = r.Get(r.Integrate(rebuilt.Parents[0], rebuilt.Parents[1], object.Hash{})).Tree
+			before = r.Graph.Get(r.Integrate(rebuilt.Parents[0], rebuilt.Parents[1], object.Hash{})).Tree
 		}
 		edits := map[string]object.Entry{}
-		for _, change := range r.Diff(before, commit.Tree) {
+		for _, change := range r.Graph.Diff(before, commit.Tree) {
 			if bad(change) {
 				edits[change.Path] = change.From
 			}
 		}
-		rebuilt.Tree, rebuilt.Message = r.Edit(commit.Tree, edits), clean(commit)
+		rebuilt.Tree, rebuilt.Message = r.Writer.Edit(commit.Tree, edits), clean(commit)
 		if len(edits) > 0 {
-			rebuilt.Tree = r.WithCatalog(rebuilt.Tree)
+			rebuilt.Tree = r.Writer.WithCatalog(rebuilt.Tree)
 		}
 		switch {
 		case slices.Equal(rebuilt.Parents, commit.Parents) && rebuilt.Tree == commit.Tree && rebuilt.Message == commit.Text():
@@ -81,7 +81,7 @@ func (r *Reconciler) Expunge(commits []*oplog.Commit, bad func(object.Change) bo
 		case len(rebuilt.Parents) == 1 && rebuilt.Tree == before && len(commit.Reverts) == 0:
 			tip = rebuilt.Parents[0]
 		default:
-			tip = r.Put(rebuilt).Hash
+			tip = r.Writer.Put(rebuilt).Hash
 		}
 		became[commit.Hash] = tip
 	}
@@ -91,8 +91,8 @@ func (r *Reconciler) Expunge(commits []*oplog.Commit, bad func(object.Change) bo
 // Overlay joins a restore with a head that went back to the same point and has grown since. The files are
 // the head's: the restore has nothing to add to them.
 func (r *Reconciler) Overlay(restore, head object.Hash) object.Hash {
-	if r.Contains(restore, head) {
+	if r.Graph.Contains(restore, head) {
 		return restore
 	}
-	return r.Derive([]object.Hash{head, restore}, r.Get(head).Tree, oplog.Message{Changes: []string{"sync: restauração aceita" + byNode}}).Hash
+	return r.Writer.Derive([]object.Hash{head, restore}, r.Graph.Get(head).Tree, oplog.Message{Changes: []string{"sync: restauração aceita" + byNode}}).Hash
 }

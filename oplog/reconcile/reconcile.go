@@ -1,21 +1,22 @@
 // Package reconcile joins histories that grew apart, so that the files agree with the list of operations.
 // It works in the object store only, and what it makes is a function of the commits that it is given.
-// Failures go to the graph's Err.
+// It fails as its graph does, through package abort.
 package reconcile
 
 import (
 	"slices"
 
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/config"
 	"cabecao-node/internal/merge"
 	"cabecao-node/internal/object"
-	"cabecao-node/internal/textmerge"
 	"cabecao-node/oplog"
 )
 
 // Reconciler makes merges and repairs.
 type Reconciler struct {
-	*oplog.Writer
+	Graph  *oplog.Graph
+	Writer *oplog.Writer
 	// Driver gives the way of merging that the user's attributes choose for a path, or nil for git's
 	// default. It may be nil.
 	Driver func(path string) (merge.Content, error)
@@ -25,11 +26,11 @@ type Reconciler struct {
 // top of either. Ours is taken to be settled already; remote is the remote's head, if known. The
 // two must have a common ancestor.
 func (r *Reconciler) Integrate(ours, theirs, remote object.Hash) object.Hash {
-	if r.Contains(ours, theirs) {
+	if r.Graph.Contains(ours, theirs) {
 		return ours
 	}
 	theirs = r.Settle(r.mendConfig(theirs, ours), ours)
-	if r.Contains(theirs, ours) {
+	if r.Graph.Contains(theirs, ours) {
 		return theirs
 	}
 	return r.merge(ours, theirs, remote, map[[2]object.Hash]object.Hash{})
@@ -46,7 +47,7 @@ func (r *Reconciler) content(path string, base, ours, theirs []byte) ([]byte, bo
 			return driver(path, base, ours, theirs)
 		}
 	}
-	merged, clean := textmerge.Merge(base, ours, theirs)
+	merged, clean := merge.Text(path, base, ours, theirs)
 	if clean && path == config.FileName {
 		_, err := config.Parse(merged)
 		clean = err == nil
@@ -56,17 +57,14 @@ func (r *Reconciler) content(path string, base, ours, theirs []byte) ([]byte, bo
 
 // trees merges three trees, leaving out the catalog, which is rebuilt with each commit.
 func (r *Reconciler) trees(base, ours, theirs object.Hash) *merge.Result {
-	result, err := merge.Trees(r.Store, base, ours, theirs, r.content, r.Config(ours).IndexMd, r.Config(theirs).IndexMd)
-	if err != nil {
-		r.Fail(err)
-		result, _ = merge.Trees(object.Memory{}, object.Hash{}, object.Hash{}, object.Hash{}, r.content)
-	}
+	result, err := merge.Trees(r.Graph.Store, r.Graph.Contents, base, ours, theirs, r.content, r.Writer.Config(ours).IndexMd, r.Writer.Config(theirs).IndexMd)
+	abort.If(err)
 	return result
 }
 
 func (r *Reconciler) write(result *merge.Result) (object.Hash, []merge.File) {
 	tree, displaced, err := result.Tree()
-	r.Fail(err)
+	abort.If(err)
 	return tree, displaced
 }
 
@@ -94,22 +92,9 @@ func (r *Reconciler) force(tree, from, to object.Hash) (object.Hash, []merge.Fil
 		if clash.Path() == config.Journal || !clash.Ours.Exists() {
 			continue
 		}
-		result.Keep(clash, r.overrule(clash))
+		result.Keep(clash, abort.Must(result.Settle(clash, merge.Theirs)))
 		losers = append(losers, clash.Ours)
 	}
 	forced, displaced := r.write(result)
 	return forced, slices.Concat(losers, displaced)
-}
-
-// overrule gives our file with their lines wherever the two clash.
-func (r *Reconciler) overrule(c merge.Clash) merge.File {
-	if !c.Ours.Mode.IsFile() || !c.Theirs.Mode.IsFile() {
-		return c.Theirs
-	}
-	hash, _, err := merge.Blobs(r.Store, func(_ string, base, ours, theirs []byte) ([]byte, bool, error) {
-		return textmerge.Prefer(base, theirs, ours), true, nil
-	}, c.Ours.Path, c.Base.Entry, c.Ours.Entry, c.Theirs.Entry)
-	r.Fail(err)
-	c.Ours.Hash = hash
-	return c.Ours
 }

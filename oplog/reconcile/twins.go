@@ -19,14 +19,14 @@ func rewritable(c *oplog.Commit) bool { return c.IsOperation() || c.IsEdit() }
 
 // NoteDiff lists what differs between two trees, without the catalog and the journal.
 func (r *Reconciler) NoteDiff(from, to object.Hash) []object.Change {
-	catalog := r.Config(to).IndexMd
-	return slices.DeleteFunc(r.Diff(from, to), func(change object.Change) bool {
+	catalog := r.Writer.Config(to).IndexMd
+	return slices.DeleteFunc(r.Graph.Diff(from, to), func(change object.Change) bool {
 		return change.Path == catalog || change.Path == config.Journal
 	})
 }
 
 func (r *Reconciler) noteChanges(c *oplog.Commit) []object.Change {
-	return r.NoteDiff(r.Before(c), c.Tree)
+	return r.NoteDiff(r.Graph.Before(c), c.Tree)
 }
 
 func (r *Reconciler) sameNotes(a, b object.Hash) bool { return len(r.NoteDiff(a, b)) == 0 }
@@ -70,7 +70,7 @@ func (r *Reconciler) originals(a, b []*oplog.Commit) []*oplog.Commit {
 	for _, sides := range [][2][]*oplog.Commit{{a, b}, {b, a}} {
 		for _, closing := range sides[0] {
 			for _, commit := range sides[1] {
-				if closing.Closes() && !twinned[commit.Hash] && r.Folds(closing, commit) {
+				if closing.Closes() && !twinned[commit.Hash] && r.Graph.Folds(closing, commit) {
 					originals, twinned[commit.Hash] = append(originals, commit), true
 				}
 			}
@@ -93,7 +93,7 @@ func (r *Reconciler) original(a, b *oplog.Commit, apart map[object.Hash]bool) *o
 		}
 		return b
 	}
-	forward, clashes := r.Apply(r.Before(b), r.Before(a), a.Tree)
+	forward, clashes := r.Apply(r.Graph.Before(b), r.Graph.Before(a), a.Tree)
 	if a.Op != "" && !slices.Equal(a.Parents, b.Parents) || len(clashes) == 0 && r.sameNotes(forward, b.Tree) {
 		return a
 	}
@@ -106,8 +106,8 @@ const lookBack = 20
 // Replaces reports whether head, which does not contain published, has a replacement for each commit that
 // it dropped: a twin, the closing commit of its session, or its change.
 func (r *Reconciler) Replaces(head, published object.Hash) bool {
-	fresh, dropped := r.Range(head, published), r.Range(published, head)
-	bases := r.Bases([]object.Hash{head}, []object.Hash{published})
+	fresh, dropped := r.Graph.Range(head, published), r.Graph.Range(published, head)
+	bases := r.Graph.Bases([]object.Hash{head}, []object.Hash{published})
 	if len(fresh) == 0 || len(bases) == 0 {
 		return false
 	}
@@ -122,7 +122,7 @@ func (r *Reconciler) Replaces(head, published object.Hash) bool {
 	for _, commit := range fresh {
 		twins[birth(commit)]++
 	}
-	shared := r.At(head)
+	shared := r.Graph.At(head)
 	for _, commit := range dropped {
 		if twins[birth(commit)] > 0 {
 			if commit.Op == "" {
@@ -131,10 +131,10 @@ func (r *Reconciler) Replaces(head, published object.Hash) bool {
 			continue
 		}
 		replaced := len(commit.Parents) > 1 || shared.Undo(commit.Op) != nil ||
-			slices.ContainsFunc(fresh, func(closing *oplog.Commit) bool { return r.Folds(closing, commit) }) ||
-			holds(r.Before(commit), commit.Tree)
+			slices.ContainsFunc(fresh, func(closing *oplog.Commit) bool { return r.Graph.Folds(closing, commit) }) ||
+			holds(r.Graph.Before(commit), commit.Tree)
 		if !replaced { // but several may have been squashed into one
-			base, tip := r.Get(bases[len(bases)-1]).Tree, r.Get(published).Tree
+			base, tip := r.Graph.Get(bases[len(bases)-1]).Tree, r.Graph.Get(published).Tree
 			return !r.sameNotes(base, tip) && holds(base, tip)
 		}
 	}
@@ -144,17 +144,17 @@ func (r *Reconciler) Replaces(head, published object.Hash) bool {
 // Rejoin makes a head that replaced published commits their descendant, keeping its files.
 func (r *Reconciler) Rejoin(head, published object.Hash) object.Hash {
 	head = r.Settle(head, published)
-	fresh := slices.Concat(r.Range(head, published), r.Range(published, head))
-	own := r.At(head)
-	joined := r.Derive([]object.Hash{head, published}, r.Get(head).Tree, oplog.Message{
+	fresh := slices.Concat(r.Graph.Range(head, published), r.Graph.Range(published, head))
+	own := r.Graph.At(head)
+	joined := r.Writer.Derive([]object.Hash{head, published}, r.Graph.Get(head).Tree, oplog.Message{
 		Changes: []string{"sync: commits reescritos" + byNode},
-		Reverts: r.At(head, published).Cancellations(r.Touched(fresh...))})
+		Reverts: r.Graph.At(head, published).Cancellations(r.Graph.Touched(fresh...))})
 	// The files are the head's, so only what stands differently now than it did there needs a change.
 	fresh = append(fresh, joined)
-	listed, stands := r.At(joined.Hash), map[oplog.ID]bool{}
-	truth := r.After(listed.Overruled(r.Touched(fresh...)), joined.Hash)
-	for _, write := range r.Touched(fresh...) {
-		if truth.Undone(write) && !own.Undone(write) && r.Find(head, write) != nil {
+	listed, stands := r.Graph.At(joined.Hash), map[oplog.ID]bool{}
+	truth := r.Graph.After(listed.Overruled(r.Graph.Touched(fresh...)), joined.Hash)
+	for _, write := range r.Graph.Touched(fresh...) {
+		if truth.Undone(write) && !own.Undone(write) && r.Graph.Find(head, write) != nil {
 			stands[write] = false
 		} else if !truth.Undone(write) && own.Undone(write) {
 			stands[write] = true

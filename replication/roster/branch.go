@@ -30,7 +30,7 @@ const (
 
 // Sync merges the remote's roster into the book, and pushes if the book holds more. A failed push leaves
 // what was fetched merged. An error from git wraps its *git.Error.
-func (b *Book) Sync(ctx context.Context, r git.Runner, remote string) error {
+func (b *Store) Sync(ctx context.Context, r git.Runner, remote string) error {
 	select {
 	case b.syncing <- struct{}{}:
 		defer func() { <-b.syncing }()
@@ -46,7 +46,7 @@ func (b *Book) Sync(ctx context.Context, r git.Runner, remote string) error {
 
 // exchange tells a lost race from a refusal by whether the branch has moved, since every host words
 // them differently.
-func (b *Book) exchange(ctx context.Context, r git.Runner, remote string) error {
+func (b *Store) exchange(ctx context.Context, r git.Runner, remote string) error {
 	var previous object.Hash
 	refusals := 0 // pushes in a row that failed with the branch at previous
 	for try := 1; ; try++ {

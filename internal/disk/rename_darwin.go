@@ -1,4 +1,4 @@
-package worktree
+package disk
 
 import "golang.org/x/sys/unix"
 
@@ -6,4 +6,4 @@ const swapFlag, newFlag = unix.RENAME_SWAP, unix.RENAME_EXCL
 
 func renameWith(from, to string, flag uint32) error { return unix.RenamexNp(from, to, flag) }
 
-func inUse(string) (open, known bool) { return false, false }
+func InUse(string) (open, known bool) { return false, false }

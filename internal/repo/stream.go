@@ -11,25 +11,25 @@ import (
 	"cabecao-node/internal/object"
 )
 
-// Scroll is a Reader for a walk down the history under one tip. Git streams the commits ahead of the
+// CommitStream is a Reader for a walk down the history under one tip. Git streams the commits ahead of the
 // walk, which is several times quicker than asking for each. It is for one goroutine.
-type Scroll struct {
+type CommitStream struct {
 	*Reader
 	stop    context.CancelFunc
 	running []*exec.Cmd
 	stream  *bufio.Reader // nil once it has ended
-	commits map[object.Hash]scrolled
+	commits map[object.Hash]streamed
 }
 
-type scrolled struct {
+type streamed struct {
 	data       []byte
 	generation uint64
 }
 
-// Scroll returns a Scroll, to be closed.
-func (r *Repo) Scroll(ctx context.Context, tip object.Hash) (*Scroll, error) {
+// CommitStream returns a CommitStream, to be closed.
+func (r *Repo) CommitStream(ctx context.Context, tip object.Hash) (*CommitStream, error) {
 	ctx, stop := context.WithCancel(ctx)
-	s := &Scroll{Reader: r.Reader(ctx), stop: stop, commits: map[object.Hash]scrolled{}}
+	s := &CommitStream{Reader: r.Reader(ctx), stop: stop, commits: map[object.Hash]streamed{}}
 	list, read := r.Git.With("GIT_FLUSH=0").Command(ctx, "rev-list", "--date-order", tip.String(), "--"), r.Git.Command(ctx, "cat-file", "--batch", "--buffer")
 	var out io.Reader
 	var err error
@@ -54,10 +54,10 @@ func (r *Repo) Scroll(ctx context.Context, tip object.Hash) (*Scroll, error) {
 const ahead = 100
 
 // place is the generation of the stream's next commit.
-func (s *Scroll) place() uint64 { return math.MaxUint32 - uint64(len(s.commits)) }
+func (s *CommitStream) place() uint64 { return math.MaxUint32 - uint64(len(s.commits)) }
 
 // next takes one commit from the stream. If git fails the stream just ends, and the Reader meets the cause.
-func (s *Scroll) next() {
+func (s *CommitStream) next() {
 	stream := s.stream
 	s.stream = nil
 	header, err := stream.ReadString('\n')
@@ -72,13 +72,13 @@ func (s *Scroll) next() {
 	}
 	data := make([]byte, size+1)
 	if _, err := io.ReadFull(stream, data); err == nil {
-		s.commits[h], s.stream = scrolled{data[:size:size], s.place()}, stream
+		s.commits[h], s.stream = streamed{data[:size:size], s.place()}, stream
 	}
 }
 
 // Generation is a number greater than that of each of the commit's ancestors, if it is under the tip.
 // Git lists no parent before its children, so the place in the stream will do.
-func (s *Scroll) Generation(h object.Hash) (uint64, bool) {
+func (s *CommitStream) Generation(h object.Hash) (uint64, bool) {
 	for {
 		if commit, ok := s.commits[h]; ok && commit.generation >= s.place()+ahead || s.stream == nil {
 			return commit.generation, ok
@@ -88,7 +88,7 @@ func (s *Scroll) Generation(h object.Hash) (uint64, bool) {
 }
 
 // Read implements object.Store.
-func (s *Scroll) Read(h object.Hash) (object.Kind, []byte, error) {
+func (s *CommitStream) Read(h object.Hash) (object.Kind, []byte, error) {
 	if len(s.commits) == 0 && s.stream != nil {
 		s.next()
 	}
@@ -98,8 +98,8 @@ func (s *Scroll) Read(h object.Hash) (object.Kind, []byte, error) {
 	return s.Reader.Read(h)
 }
 
-// Close ends the scroll's git processes.
-func (s *Scroll) Close() {
+// Close ends the stream's git processes.
+func (s *CommitStream) Close() {
 	s.stop()
 	for _, cmd := range s.running {
 		_ = cmd.Wait()

@@ -13,11 +13,11 @@ import (
 	"cabecao-node/internal/object"
 )
 
-// Book is this machine's copy of the roster. It is safe for concurrent use.
+// Store is this machine's copy of the roster. It is safe for concurrent use.
 //
 // A change takes effect even if the cache cannot be written: the method returns the error, and the next
 // change or Sync writes it again.
-type Book struct {
+type Store struct {
 	path    string
 	changed chan struct{}
 	syncing chan struct{} // holds a token while Sync runs
@@ -30,8 +30,8 @@ type Book struct {
 }
 
 // Open reads the cache at path. One that is missing or damaged is empty, and the next Sync fills it.
-func Open(path string) (*Book, error) {
-	b := &Book{path: path, changed: make(chan struct{}, 1), syncing: make(chan struct{}, 1)}
+func Open(path string) (*Store, error) {
+	b := &Store{path: path, changed: make(chan struct{}, 1), syncing: make(chan struct{}, 1)}
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("reading the cached roster: %w", err)
@@ -45,25 +45,25 @@ func Open(path string) (*Book, error) {
 }
 
 // Roster returns a copy of the roster.
-func (b *Book) Roster() Roster { return b.current().roster() }
+func (b *Store) Roster() Roster { return b.current().roster() }
 
 // Pending reports whether we hold something that the remote's roster, as last seen, lacks.
-func (b *Book) Pending() bool { return b.current().Pending }
+func (b *Store) Pending() bool { return b.current().Pending }
 
 // Tip is the commit of the roster's branch that was last read or pushed; zero if there was none.
-func (b *Book) Tip() object.Hash { return b.current().Tip }
+func (b *Store) Tip() object.Hash { return b.current().Tip }
 
 // Changed yields after the roster has changed. It is for one consumer.
-func (b *Book) Changed() <-chan struct{} { return b.changed }
+func (b *Store) Changed() <-chan struct{} { return b.changed }
 
-func (b *Book) current() document {
+func (b *Store) current() document {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.held
 }
 
 // Enrol sets this machine's entry, unless it already says that or the key was removed. m.Key is ignored.
-func (b *Book) Enrol(id *Identity, m Member) error {
+func (b *Store) Enrol(id *Identity, m Member) error {
 	m.Key, m.Addresses = id.Key(), slices.Clone(m.Addresses)
 	if err := m.check(); err != nil {
 		return fmt.Errorf("enrolling this machine: %w", err)
@@ -75,7 +75,7 @@ func (b *Book) Enrol(id *Identity, m Member) error {
 }
 
 // ownEntry is what must be added to c for it to describe this machine as Enrol did.
-func (b *Book) ownEntry(c content) content {
+func (b *Store) ownEntry(c content) content {
 	if b.id == nil {
 		return content{}
 	}
@@ -92,7 +92,7 @@ func (b *Book) ownEntry(c content) content {
 }
 
 // Remove takes keys off for good, whether or not they are members yet.
-func (b *Book) Remove(keys ...Key) error {
+func (b *Store) Remove(keys ...Key) error {
 	for _, key := range keys {
 		if key.Public() == nil {
 			return fmt.Errorf("%.60q is not a machine's key", key)
@@ -104,7 +104,7 @@ func (b *Book) Remove(keys ...Key) error {
 }
 
 // AddDrop records dropped commits for good. Drops with the same id are joined.
-func (b *Book) AddDrop(drop Drop) error {
+func (b *Store) AddDrop(drop Drop) error {
 	if err := drop.check(); err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func (b *Book) AddDrop(drop Drop) error {
 	return b.add(content{Drops: []Drop{drop}})
 }
 
-func (b *Book) add(more content) error {
+func (b *Store) add(more content) error {
 	merged, err := merge(b.held.content, more)
 	if err != nil {
 		return err
@@ -123,7 +123,7 @@ func (b *Book) add(more content) error {
 }
 
 // learn merges what the remote holds at tip.
-func (b *Book) learn(tip object.Hash, remote content) error {
+func (b *Store) learn(tip object.Hash, remote content) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	merged, err := merge(b.held.content, remote)
@@ -138,7 +138,7 @@ func (b *Book) learn(tip object.Hash, remote content) error {
 	return nil
 }
 
-func (b *Book) set(c content, tip object.Hash, pending bool) {
+func (b *Store) set(c content, tip object.Hash, pending bool) {
 	differs := !c.equal(b.held.content)
 	b.unsaved = b.unsaved || differs || tip != b.held.Tip || pending != b.held.Pending
 	b.held = document{header{Tip: tip, Pending: pending}, c}
@@ -150,7 +150,7 @@ func (b *Book) set(c content, tip object.Hash, pending bool) {
 	}
 }
 
-func (b *Book) save() error {
+func (b *Store) save() error {
 	if !b.unsaved {
 		return nil
 	}

@@ -43,7 +43,7 @@ func put(t *testing.T, remote git.Runner, data string) {
 }
 
 type machine struct {
-	*Book
+	*Store
 	t    testing.TB
 	id   *Identity
 	name string
@@ -60,7 +60,7 @@ func newMachine(t testing.TB, remote git.Runner, name string) *machine {
 
 func (m *machine) open(path string) {
 	var err error
-	m.Book, err = Open(path)
+	m.Store, err = Open(path)
 	must(m.t, err)
 }
 

@@ -1,4 +1,4 @@
-package textmerge
+package merge
 
 import (
 	"bytes"
@@ -43,7 +43,7 @@ func gitMerge(t rapid.TB, dir string, base, ours, theirs []byte) (merged []byte,
 
 func agreeWithGit(t rapid.TB, dir string, base, ours, theirs []byte) {
 	want, wantClean := gitMerge(t, dir, base, ours, theirs)
-	if got, clean := Merge(base, ours, theirs); clean != wantClean || !bytes.Equal(got, want) {
+	if got, clean := Lines(base, ours, theirs); clean != wantClean || !bytes.Equal(got, want) {
 		t.Fatalf("%.300q + %.300q + %.300q\ngot  %.300q, %v\nwant %.300q, %v", base, ours, theirs, got, clean, want, wantClean)
 	}
 }
@@ -119,12 +119,12 @@ func TestLawsHoldForAnyTexts(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		base, ours, theirs := texts.Draw(t, "base"), texts.Draw(t, "ours"), texts.Draw(t, "theirs")
 		for _, other := range [][]byte{base, ours} {
-			if got, clean := Merge(base, ours, other); !clean || !bytes.Equal(got, ours) {
+			if got, clean := Lines(base, ours, other); !clean || !bytes.Equal(got, ours) {
 				t.Fatalf("one change gave %q, %v", got, clean)
 			}
 		}
-		one, clean := Merge(base, ours, theirs)
-		if other, otherClean := Merge(base, theirs, ours); clean != otherClean || !bytes.Equal(one, other) {
+		one, clean := Lines(base, ours, theirs)
+		if other, otherClean := Lines(base, theirs, ours); clean != otherClean || !bytes.Equal(one, other) {
 			t.Fatalf("%q one way, %q the other", one, other)
 		}
 		for line := range bytes.Lines(Union(base, ours, theirs)) {
@@ -136,7 +136,7 @@ func TestLawsHoldForAnyTexts(t *testing.T) {
 }
 
 func TestABinaryIsNeverClean(t *testing.T) {
-	if _, clean := Merge(text("abc"), text("Xbc"), text("ab\x00")); clean {
+	if _, clean := Lines(text("abc"), text("Xbc"), text("ab\x00")); clean {
 		t.Error("merged a binary")
 	}
 	if IsBinary(append(bytes.Repeat([]byte("a"), 8000), 0)) {

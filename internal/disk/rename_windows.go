@@ -1,4 +1,4 @@
-package worktree
+package disk
 
 import (
 	"errors"
@@ -6,10 +6,10 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-func exchange(slot, file string) error { return exchangeInSteps(slot, file) }
+func Exchange(slot, file string) error { return exchangeInSteps(slot, file) }
 
-// renameNew is a rename that fails with fs.ErrExist instead of overwriting.
-func renameNew(from, to string) error {
+// RenameNew is a rename that fails with fs.ErrExist instead of overwriting.
+func RenameNew(from, to string) error {
 	source, sourceErr := windows.UTF16PtrFromString(from)
 	target, targetErr := windows.UTF16PtrFromString(to)
 	if err := errors.Join(sourceErr, targetErr); err != nil {
@@ -18,7 +18,7 @@ func renameNew(from, to string) error {
 	return windows.MoveFileEx(source, target, windows.MOVEFILE_WRITE_THROUGH)
 }
 
-func removeEmpty(dir string) error {
+func RemoveEmpty(dir string) error {
 	name, err := windows.UTF16PtrFromString(dir)
 	if err != nil {
 		return err
@@ -26,4 +26,4 @@ func removeEmpty(dir string) error {
 	return windows.RemoveDirectory(name)
 }
 
-func inUse(string) (open, known bool) { return false, false }
+func InUse(string) (open, known bool) { return false, false }

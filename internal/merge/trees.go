@@ -23,18 +23,20 @@ type Clash struct{ Base, Ours, Theirs File }
 // Path is a name for the clash: where the file is on our side, or else where it was or is.
 func (c Clash) Path() string { return cmp.Or(c.Ours.Path, c.Base.Path, c.Theirs.Path) }
 
-// Content joins two versions of one file, or reports that they clash.
+// Content joins two versions of one file. If they clash, merged has our version of what clashes and every
+// other change of both sides, or is nil if the file clashes as a whole.
 type Content func(path string, base, ours, theirs []byte) (merged []byte, clean bool, err error)
 
 // Result is our tree with their changes, and with our version of each clash until Keep says otherwise.
 type Result struct {
 	Clashes []Clash
 
-	store   object.Store
-	content Content
-	tree    object.Hash
-	ours    side
-	edits   map[string]object.Entry
+	store    object.Store
+	contents object.Contents
+	content  Content
+	tree     object.Hash
+	ours     side
+	edits    map[string]object.Entry
 }
 
 // side is what one side changed, by path.
@@ -52,8 +54,8 @@ func changesOf(s object.Store, base, tree object.Hash, skip []string) (side, err
 }
 
 // Trees merges. The paths in skip stay as they are on our side.
-func Trees(s object.Store, base, ours, theirs object.Hash, content Content, skip ...string) (*Result, error) {
-	r := &Result{store: s, content: content, tree: ours, edits: map[string]object.Entry{}}
+func Trees(s object.Store, contents object.Contents, base, ours, theirs object.Hash, content Content, skip ...string) (*Result, error) {
+	r := &Result{store: s, contents: contents, content: content, tree: ours, edits: map[string]object.Entry{}}
 	incoming, err := changesOf(s, base, theirs, skip)
 	if err != nil {
 		return nil, err
@@ -121,7 +123,7 @@ func (r *Result) join(c Clash) error {
 	}
 	if !clean && files {
 		var err error
-		if hash, clean, err = Blobs(r.store, r.content, name, c.Base.Entry, c.Ours.Entry, c.Theirs.Entry); err != nil {
+		if hash, clean, err = r.blobs(name, c.Base.Entry, c.Ours.Entry, c.Theirs.Entry, false); err != nil {
 			return err
 		}
 	}
@@ -133,24 +135,48 @@ func (r *Result) join(c Clash) error {
 	return nil
 }
 
-// Blobs joins the contents of ordinary files, and stores the result if it is clean.
-func Blobs(s object.Store, content Content, path string, base, ours, theirs object.Entry) (object.Hash, bool, error) {
+// Side is one of the two sides of a merge.
+type Side int
+
+// The sides.
+const (
+	Ours Side = iota
+	Theirs
+)
+
+// Settle gives the file that remains of a clash: the winner's version of what clashes, with every other
+// change of both sides.
+func (r *Result) Settle(c Clash, winner Side) (File, error) {
+	won, lost := c.Ours, c.Theirs
+	if winner == Theirs {
+		won, lost = lost, won
+	}
+	if !won.Mode.IsFile() || !lost.Mode.IsFile() {
+		return won, nil
+	}
+	hash, _, err := r.blobs(c.Path(), c.Base.Entry, won.Entry, lost.Entry, true)
+	won.Path, won.Hash = c.Path(), cmp.Or(hash, won.Hash)
+	return won, err
+}
+
+// blobs joins the contents of ordinary files, and stores the result if it is clean or wanted anyway.
+func (r *Result) blobs(path string, base, ours, theirs object.Entry, anyway bool) (object.Hash, bool, error) {
 	var versions [3][]byte
 	for i, entry := range []object.Entry{base, ours, theirs} {
 		if !entry.Mode.IsFile() {
 			continue
 		}
 		var err error
-		if versions[i], err = object.ReadBlob(s, entry.Hash); err != nil {
+		if versions[i], err = r.contents.Read(r.tree, path, entry.Hash); err != nil {
 			return object.Hash{}, false, err
 		}
 	}
-	merged, clean, err := content(path, versions[0], versions[1], versions[2])
-	if !clean || err != nil {
+	merged, clean, err := r.content(path, versions[0], versions[1], versions[2])
+	if !clean && (!anyway || merged == nil) || err != nil {
 		return object.Hash{}, false, err
 	}
-	h, err := s.Write(object.KindBlob, merged)
-	return h, true, err
+	h, err := r.contents.Write(r.tree, path, merged)
+	return h, clean, err
 }
 
 // Keep settles a clash: f, which may be no file, is what remains of it.

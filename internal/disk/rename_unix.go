@@ -1,6 +1,6 @@
 //go:build linux || darwin
 
-package worktree
+package disk
 
 import (
 	"errors"
@@ -14,16 +14,16 @@ func unsupported(err error) bool {
 	return errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported)
 }
 
-// exchange swaps two files, in one step where the file system can.
-func exchange(slot, file string) error {
+// Exchange swaps two files, in one step where the file system can.
+func Exchange(slot, file string) error {
 	if err := renameWith(slot, file, swapFlag); !unsupported(err) {
 		return err
 	}
 	return exchangeInSteps(slot, file)
 }
 
-// renameNew is a rename that fails with fs.ErrExist instead of overwriting.
-func renameNew(from, to string) error {
+// RenameNew is a rename that fails with fs.ErrExist instead of overwriting.
+func RenameNew(from, to string) error {
 	if err := renameWith(from, to, newFlag); !unsupported(err) {
 		return err
 	}
@@ -36,4 +36,4 @@ func renameNew(from, to string) error {
 	return os.Rename(from, to)
 }
 
-func removeEmpty(dir string) error { return unix.Rmdir(dir) }
+func RemoveEmpty(dir string) error { return unix.Rmdir(dir) }

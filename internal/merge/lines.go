@@ -1,5 +1,4 @@
-// Package textmerge owns the merging and comparing of files line by line. It never writes conflict markers.
-package textmerge
+package merge
 
 import (
 	"bytes"
@@ -7,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"cabecao-node/internal/lines"
 )
 
 // IsBinary reports whether git would take data for a binary file.
@@ -15,9 +13,9 @@ func IsBinary(data []byte) bool {
 	return bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0
 }
 
-// Merge joins the changes that two sides made to base, as git merge-file does. It is not clean, and
+// Lines joins the changes that two sides made to base, as git merge-file does. It is not clean, and
 // returns nil, if any version is binary or the sides changed the same or adjacent lines differently.
-func Merge(base, ours, theirs []byte) (merged []byte, clean bool) {
+func Lines(base, ours, theirs []byte) (merged []byte, clean bool) {
 	if IsBinary(base) || IsBinary(ours) || IsBinary(theirs) {
 		return nil, false
 	}
@@ -35,7 +33,7 @@ func Prefer(base, winner, loser []byte) []byte {
 
 func threeWay(base, ours, theirs []byte, oursWins bool) (merged []byte, clean bool) {
 	// The common end stays: a change among repeated lines must be free to slide into it.
-	head := min(lines.CommonPrefix(base, ours), lines.CommonPrefix(base, theirs))
+	head := min(CommonPrefix(base, ours), CommonPrefix(base, theirs))
 	old := split(base[head:])
 	a, b := newSide(old, split(ours[head:])), newSide(old, split(theirs[head:]))
 	merged = append(make([]byte, 0, max(len(ours), len(theirs))), base[:head]...)
@@ -65,16 +63,18 @@ func threeWay(base, ours, theirs []byte, oursWins bool) (merged []byte, clean bo
 }
 
 // side is one version, with its changes to the base that are yet to be merged.
-type side struct {
+type lineSide struct {
 	lines []string
 	hunks []hunk
 	shift int // How far the hunks taken so far have moved the base's lines.
 }
 
-func newSide(base, lines []string) *side { return &side{lines: lines, hunks: diff(base, lines)} }
+func newSide(base, lines []string) *lineSide {
+	return &lineSide{lines: lines, hunks: diff(base, lines)}
+}
 
 // nextStart is where in the base the next hunk starts, or a place after any other.
-func (s *side) nextStart() int {
+func (s *lineSide) nextStart() int {
 	if len(s.hunks) == 0 {
 		return math.MaxInt
 	}
@@ -82,7 +82,7 @@ func (s *side) nextStart() int {
 }
 
 // take consumes the next hunk, and returns where it ends in the base.
-func (s *side) take() int {
+func (s *lineSide) take() int {
 	h := s.hunks[0]
 	s.hunks, s.shift = s.hunks[1:], h.newEnd-h.end
 	return h.end

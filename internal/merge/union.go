@@ -1,10 +1,9 @@
-package textmerge
+package merge
 
 import (
 	"bytes"
 	"strings"
 
-	"cabecao-node/internal/lines"
 )
 
 // Union merges a journal, and never clashes. It keeps the lines that either side added, ours first,
@@ -17,8 +16,8 @@ func Union(base, ours, theirs []byte) []byte {
 	if bytes.Equal(base, ours) {
 		return theirs
 	}
-	head := min(lines.CommonPrefix(base, ours), lines.CommonPrefix(base, theirs))
-	tail := min(lines.CommonSuffix(base[head:], ours[head:]), lines.CommonSuffix(base[head:], theirs[head:]))
+	head := min(CommonPrefix(base, ours), CommonPrefix(base, theirs))
+	tail := min(CommonSuffix(base[head:], ours[head:]), CommonSuffix(base[head:], theirs[head:]))
 	middle := func(data []byte) []string { return split(data[head : len(data)-tail]) }
 	old := middle(base)
 	a, b := trace(old, middle(ours)), trace(old, middle(theirs))

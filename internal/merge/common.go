@@ -1,6 +1,4 @@
-// Package lines finds the whole lines that two texts share at either end, at the speed of comparing
-// memory, so that work on a long file is spent only where it changed.
-package lines
+package merge
 
 import "bytes"
 

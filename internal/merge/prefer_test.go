@@ -1,4 +1,4 @@
-package textmerge
+package merge
 
 import "testing"
 

@@ -1,4 +1,4 @@
-package worktree
+package disk
 
 import (
 	"errors"
@@ -12,8 +12,8 @@ func renameWith(from, to string, flag uint) error {
 	return unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, flag)
 }
 
-// inUse reports whether any process has the file open for writing: the kernel then refuses a read lease.
-func inUse(file string) (open, known bool) {
+// InUse reports whether any process has the file open for writing: the kernel then refuses a read lease.
+func InUse(file string) (open, known bool) {
 	fd, err := unix.Open(file, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return false, errors.Is(err, unix.ELOOP)

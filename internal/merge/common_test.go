@@ -1,4 +1,4 @@
-package lines
+package merge
 
 import (
 	"slices"
