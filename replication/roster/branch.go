@@ -28,7 +28,7 @@ const (
 	maxTries  = 40
 )
 
-// Sync merges the remote's roster into the book, and pushes if the book holds more. A failed push leaves
+// Sync merges the remote's roster into the store, and pushes if the store holds more. A failed push leaves
 // what was fetched merged. An error from git wraps its *git.Error.
 func (b *Store) Sync(ctx context.Context, r git.Runner, remote string) error {
 	select {

@@ -138,14 +138,15 @@ func merge(a, b content) (content, error) {
 	})
 	c.Members = slices.CompactFunc(c.Members, func(x, y entry) bool { return x.Key == y.Key })
 
-	dropped, total := map[string][]object.Hash{}, 0
+	dropped := map[string]Drop{}
 	for _, drop := range slices.Concat(a.Drops, b.Drops) {
-		dropped[drop.ID] = append(dropped[drop.ID], drop.Commits...)
+		known := dropped[drop.ID]
+		dropped[drop.ID] = Drop{drop.ID, union(known.Commits, drop.Commits), union(known.Files, drop.Files)}
 	}
-	for id, commits := range dropped {
-		slices.SortFunc(commits, func(x, y object.Hash) int { return bytes.Compare(x[:], y[:]) })
-		commits = slices.Compact(commits)
-		c.Drops, total = append(c.Drops, Drop{id, commits}), total+len(commits)
+	commits, files := 0, 0
+	for _, drop := range dropped {
+		c.Drops = append(c.Drops, drop)
+		commits, files = commits+len(drop.Commits), files+len(drop.Files)
 	}
 	slices.SortFunc(c.Drops, func(x, y Drop) int { return cmp.Compare(x.ID, y.ID) })
 
@@ -156,7 +157,9 @@ func merge(a, b content) (content, error) {
 		return content{}, errTooMany(MaxRemoved, "removed keys")
 	case len(c.Drops) > MaxDrops:
 		return content{}, errTooMany(MaxDrops, "drops")
-	case total > MaxDroppedCommits:
+	case files > MaxDroppedCommits:
+		return content{}, errTooMany(MaxDroppedCommits, "dropped files")
+	case commits > MaxDroppedCommits:
 		return content{}, errTooMany(MaxDroppedCommits, "dropped commits")
 	case len(document{content: c}.encode()) > MaxBytes-1024: // leaves room for any header
 		return content{}, errTooManyBytes()
@@ -164,10 +167,19 @@ func merge(a, b content) (content, error) {
 	return c, nil
 }
 
+// union is the hashes of both lists, sorted, each once.
+func union(a, b []object.Hash) []object.Hash {
+	all := slices.Concat(a, b)
+	slices.SortFunc(all, func(x, y object.Hash) int { return bytes.Compare(x[:], y[:]) })
+	return slices.Compact(all)
+}
+
 func (c content) equal(other content) bool {
 	return slices.Equal(c.Removed, other.Removed) &&
 		slices.EqualFunc(c.Members, other.Members, func(x, y entry) bool { return bytes.Equal(x.Signature, y.Signature) }) &&
-		slices.EqualFunc(c.Drops, other.Drops, func(x, y Drop) bool { return x.ID == y.ID && slices.Equal(x.Commits, y.Commits) })
+		slices.EqualFunc(c.Drops, other.Drops, func(x, y Drop) bool {
+			return x.ID == y.ID && slices.Equal(x.Commits, y.Commits) && slices.Equal(x.Files, y.Files)
+		})
 }
 
 // roster shares no memory with c.
@@ -178,7 +190,7 @@ func (c content) roster() Roster {
 		r.Members = append(r.Members, e.Member)
 	}
 	for _, drop := range c.Drops {
-		r.Drops = append(r.Drops, Drop{drop.ID, slices.Clone(drop.Commits)})
+		r.Drops = append(r.Drops, Drop{drop.ID, slices.Clone(drop.Commits), slices.Clone(drop.Files)})
 	}
 	return r
 }

@@ -29,7 +29,7 @@ const (
 	MaxMembers        = 128
 	MaxRemoved        = 4096
 	MaxDrops          = 1024
-	MaxDroppedCommits = 50_000 // in all drops together
+	MaxDroppedCommits = 50_000 // in all drops together, and as many files
 	MaxAddresses      = 16     // of one member
 	MaxText           = 255    // bytes in a name, branch, version, host or drop's id
 )
@@ -50,10 +50,11 @@ type Member struct {
 	Addresses []string `json:"addresses,omitempty"` // host:port
 }
 
-// Drop is the commits that an accepted force push dropped.
+// Drop is the commits that an accepted force push dropped, and the versions of files that went with them.
 type Drop struct {
 	ID      string        `json:"id"`
 	Commits []object.Hash `json:"commits,omitempty"`
+	Files   []object.Hash `json:"files,omitempty"`
 }
 
 // Roster is the machines at one moment, sorted by key and by id. No member's key is in Removed.
@@ -107,7 +108,7 @@ func (m Member) check() error {
 }
 
 func (d Drop) check() error {
-	if d.ID == "" || !printable(d.ID) || slices.ContainsFunc(d.Commits, object.Hash.IsZero) {
+	if d.ID == "" || !printable(d.ID) || slices.ContainsFunc(slices.Concat(d.Commits, d.Files), object.Hash.IsZero) {
 		return fmt.Errorf("the drop %.40q is malformed", d.ID)
 	}
 	return nil
