@@ -3,6 +3,7 @@ package oplog
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"io"
 	"slices"
 	"time"
@@ -29,14 +30,24 @@ type Writer struct {
 // NewID returns a new ULID.
 func (w *Writer) NewID() ID { return ID(ulid.MustNew(ulid.Timestamp(w.Now()), w.Entropy).String()) }
 
-// Config is the brain's configuration in a tree, or the default one if that is broken.
+// Config is the brain's configuration in a tree. Where that is broken, it is the nearest that can be used.
 func (w *Writer) Config(tree object.Hash) config.Brain {
-	data, err := object.ReadFile(w.Graph.Store, tree, config.FileName)
-	abort.If(err)
-	if parsed, err := config.Parse(data); err == nil {
-		return parsed
+	brain, _ := w.readConfig(tree)
+	return brain
+}
+
+// ConfigError says what is wrong with the brain's configuration in a tree, if anything.
+func (w *Writer) ConfigError(tree object.Hash) error {
+	_, err := w.readConfig(tree)
+	return err
+}
+
+func (w *Writer) readConfig(tree object.Hash) (config.Brain, error) {
+	brain, err := config.Read(w.Graph.Store, w.Graph.Contents, tree)
+	if _, invalid := errors.AsType[*config.Error](err); !invalid {
+		abort.If(err)
 	}
-	return config.Default()
+	return brain, err
 }
 
 // Edit returns the tree with those paths set or removed.

@@ -45,6 +45,9 @@ func New(s object.Store, contents object.Contents) *Builder {
 // Rebuild returns the tree with the right catalog, which is the same tree if it already has it. So
 // that nothing is lost, a folder or a link that is in the catalog's way is left alone.
 func (b *Builder) Rebuild(tree object.Hash, cfg config.Brain) (object.Hash, error) {
+	if cfg.IndexMd == "" {
+		return tree, nil
+	}
 	rebuilt, err := b.rebuild(tree, cfg)
 	if err != nil {
 		return object.Hash{}, fmt.Errorf("rebuilding %s: %w", cfg.IndexMd, err)

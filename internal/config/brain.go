@@ -13,11 +13,9 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
-
-	"cabecao-node/internal/object"
 )
 
-// The files at the root of every brain.
+// The files at the root of every brain of Cabeção's.
 const (
 	FileName = ".cabecao.json"
 	Journal  = "log.md"
@@ -35,6 +33,24 @@ type Brain struct {
 	NoteDirs                           []string
 	IndexMd, CommitMessage, DateFormat string
 	Embedding                          bool
+	// Plain means a folder of notes without Cabeção. It has no catalog, so IndexMd is empty, and no journal.
+	Plain bool
+}
+
+// JournalPath is where the journal is, or empty if the brain has none.
+func (b Brain) JournalPath() string { return b.Say(Journal, "") }
+
+// Generated reports whether a path is the catalog or the journal.
+func (b Brain) Generated(path string) bool {
+	return !b.Plain && (path == Journal || norm.NFC.String(path) == b.IndexMd)
+}
+
+// Say picks the words for a commit: Cabeção writes Portuguese, and a plain brain English.
+func (b Brain) Say(portuguese, english string) string {
+	if b.Plain {
+		return english
+	}
+	return portuguese
 }
 
 // Default is the settings of a new brain.
@@ -46,22 +62,6 @@ func Default() Brain {
 		CommitMessage: "vault backup: {{date}}",
 		DateFormat:    "YYYY-MM-DD HH:mm:ss.SSS",
 	}
-}
-
-// FromTree reads the settings that a tree holds.
-func FromTree(s object.Store, tree object.Hash) (Brain, error) {
-	entry, err := object.Lookup(s, tree, FileName)
-	if err != nil {
-		return Brain{}, fmt.Errorf("reading %s: %w", FileName, err)
-	}
-	if !entry.Mode.IsFile() {
-		return Brain{}, fmt.Errorf("%s is missing", FileName)
-	}
-	data, err := object.ReadBlob(s, entry.Hash)
-	if err != nil {
-		return Brain{}, fmt.Errorf("reading %s: %w", FileName, err)
-	}
-	return Parse(data)
 }
 
 // Parse reads .cabecao.json. Missing keys get their defaults and unknown ones are ignored.

@@ -27,7 +27,7 @@ const sample = `{
 `
 
 func TestParseReadsAFileHoweverItWasSaved(t *testing.T) {
-	want := Brain{1, []string{"wiki", "memória/fatos", "."}, "docs/índice.md", "{{action}} em {{hostname}}", "DD/MM", true}
+	want := Brain{1, []string{"wiki", "memória/fatos", "."}, "docs/índice.md", "{{action}} em {{hostname}}", "DD/MM", true, false}
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(sample)
 	for name, text := range map[string]string{
 		"clean": sample, "BOM": "\ufeff" + sample, "CRLF": strings.ReplaceAll(sample, "\n", "\r\n"),

@@ -9,7 +9,7 @@ import (
 
 // scanFrontMatter finds the secrets that show only once YAML is decoded: behind escapes, or on
 // another line than their name.
-func scanFrontMatter(data, known []byte) []Finding {
+func scanFrontMatter(data, known []byte, markers bool) []Finding {
 	front := note.FrontMatter(data)
 	if !mayHideSecret(front) || bytes.Equal(front, note.FrontMatter(known)) {
 		return nil
@@ -29,11 +29,11 @@ func scanFrontMatter(data, known []byte) []Finding {
 	for _, value := range note.Values(data) {
 		for at.number < value.Line {
 			at.next()
-			allowed = at.allowed()
+			allowed = markers && at.allowed()
 		}
 		for _, secret := range secretsIn(assignment(value)) {
 			if !allowed && !judged[secret.value] {
-				findings = append(findings, Finding{Line: value.Line, Rule: secret.rule})
+				findings = append(findings, Finding{Line: value.Line, Rule: secret.rule, Value: secret.value})
 			}
 		}
 	}
@@ -59,11 +59,10 @@ func assignment(v note.Value) []byte {
 
 type secret struct{ rule, value string }
 
-// secretsIn drops white space from each secret, since YAML indents and folds a key's lines.
 func secretsIn(text []byte) []secret {
 	var found []secret
 	for _, h := range search(text, []span{{0, len(text)}}) {
-		found = append(found, secret{h.rule, string(bytes.Join(bytes.Fields(text[h.from:h.to]), nil))})
+		found = append(found, secret{h.rule, h.value(text)})
 	}
 	return found
 }

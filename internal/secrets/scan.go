@@ -4,6 +4,7 @@ package secrets
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -13,12 +14,17 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Finding is a line that matches a rule.
+// Finding is a secret on a line.
 type Finding struct {
 	Path string
 	Line int
 	Rule string
+	// Value is the secret itself, without white space. It is for comparing, and is never shown or stored.
+	Value string `json:"-"`
 }
+
+// String keeps the value out of whatever prints a finding.
+func (f Finding) String() string { return fmt.Sprintf("%s:%d (%s)", f.Path, f.Line, f.Rule) }
 
 // hit is a match in a text: it is reported at the offset at, and the secret is text[from:to].
 type hit struct {
@@ -26,31 +32,43 @@ type hit struct {
 	at, from, to int
 }
 
+// value drops white space from the secret, since a key's lines may be indented or folded in any way.
+func (h hit) value(text []byte) string {
+	return string(bytes.Join(bytes.Fields(text[h.from:h.to]), nil))
+}
+
 // Scan lists what data holds that should not leave the machine, in order of line, once for each
-// line and rule. known is the version of the file that is already published, or nil: its lines are
+// line, rule and value. known is the version of the file that is already published, or nil: its lines are
 // not reported, and cost almost nothing to pass over.
-func Scan(path string, data, known []byte) []Finding {
+func Scan(path string, data, known []byte) []Finding { return scan(path, data, known, true) }
+
+// ScanUnmarked is Scan for text that an agent supplies, in which the allow marker counts for nothing.
+func ScanUnmarked(path string, data, known []byte) []Finding { return scan(path, data, known, false) }
+
+func scan(path string, data, known []byte, markers bool) []Finding {
 	data = toUTF8(data)
 	if isBinary(path, data) {
 		return nil
 	}
 	known = toUTF8(known)
-	findings := append(scanText(data, known), scanFrontMatter(data, known)...)
-	slices.SortFunc(findings, func(a, b Finding) int { return cmp.Or(a.Line-b.Line, cmp.Compare(a.Rule, b.Rule)) })
-	findings = slices.Compact(findings)
-	var named []Finding
+	findings := append(scanText(data, known, markers), scanFrontMatter(data, known, markers)...)
+	precise := map[Finding]bool{}
 	for i, f := range findings {
-		// A line that a precise rule explains needs no generic one.
-		shared := i > 0 && findings[i-1].Line == f.Line || i+1 < len(findings) && findings[i+1].Line == f.Line
-		if f.Rule != genericRule || !shared {
-			named = append(named, Finding{path, f.Line, f.Rule})
+		findings[i].Path = path
+		if f.Rule != genericRule {
+			precise[Finding{path, f.Line, genericRule, f.Value}] = true
 		}
 	}
-	return named
+	// A value that a precise rule explains needs no generic one.
+	findings = slices.DeleteFunc(findings, func(f Finding) bool { return precise[f] })
+	slices.SortFunc(findings, func(a, b Finding) int {
+		return cmp.Or(a.Line-b.Line, cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Value, b.Value))
+	})
+	return slices.Compact(findings)
 }
 
 // scanText finds the secrets that are spelled out in text, on lines that known lacks.
-func scanText(text, known []byte) []Finding {
+func scanText(text, known []byte, markers bool) []Finding {
 	hits := search(text, unfamiliar(text, known))
 	if len(hits) == 0 {
 		return nil
@@ -65,7 +83,7 @@ func scanText(text, known []byte) []Finding {
 			for h.at >= at.end {
 				at.next()
 			}
-			allowed, old = at.allowed(), published.hasAll(at.line)
+			allowed, old = markers && at.allowed(), published.hasAll(at.line)
 		}
 		isOld := old
 		if h.to > at.end {
@@ -73,7 +91,7 @@ func scanText(text, known []byte) []Finding {
 			isOld = published.hasAll(wholeLines(text, h.from, h.to))
 		}
 		if !allowed && !isOld {
-			findings = append(findings, Finding{Line: at.number, Rule: h.rule})
+			findings = append(findings, Finding{Line: at.number, Rule: h.rule, Value: h.value(text)})
 		}
 	}
 	return findings
