@@ -12,23 +12,23 @@ import (
 	"cabecao-node/internal/repo"
 )
 
-// mostMended bounds the repairs for one call, since git names one damaged file at a time.
-const mostMended = 20
+// maxRepairs bounds the repairs for one call, since git names one damaged file at a time.
+const maxRepairs = 20
 
-// mending runs a fetch or a push, and again after clearing what it stumbled on here: a stale lock, or a file
+// withRepairs runs a fetch or a push, and again after clearing what it stumbled on here: a stale lock, or a file
 // that a power cut left empty or short. One such file fails every fetch, even of a good copy of it.
-func (r *Remote) mending(ctx context.Context, run func() error) (err error) {
-	for range mostMended {
+func (r *Remote) withRepairs(ctx context.Context, run func() error) (err error) {
+	for range maxRepairs {
 		err = r.Repo.PastLocks(run)
-		if failed, ok := errors.AsType[*git.Error](err); !ok || !r.mendRef(ctx, failed.Stderr) && !r.mendObject(ctx, failed.Stderr) {
+		if failed, ok := errors.AsType[*git.Error](err); !ok || !r.repairRef(ctx, failed.Stderr) && !r.repairObject(ctx, failed.Stderr) {
 			break
 		}
 	}
 	return err
 }
 
-// mendRef removes a ref that git's message names, if it leads nowhere and only records what others have.
-func (r *Remote) mendRef(ctx context.Context, message string) bool {
+// repairRef removes a ref that git's message names, if it leads nowhere and only records what others have.
+func (r *Remote) repairRef(ctx context.Context, message string) bool {
 	for _, name := range regexp.MustCompile(`refs/(?:cabecao-node|remotes)/[^\s':]+`).FindAllString(message, 10) {
 		h, err := r.Repo.Ref(name)
 		broken := errors.Is(err, repo.ErrBrokenRef)
@@ -44,8 +44,8 @@ func (r *Remote) mendRef(ctx context.Context, message string) bool {
 	return false
 }
 
-// mendObject sets aside a loose object that git's message calls corrupt, if it is this clone's that is.
-func (r *Remote) mendObject(ctx context.Context, message string) bool {
+// repairObject sets aside a loose object that git's message calls corrupt, if it is this clone's that is.
+func (r *Remote) repairObject(ctx context.Context, message string) bool {
 	found := regexp.MustCompile(`loose object ([0-9a-f]{40}) \(stored in`).FindStringSubmatch(message)
 	if found == nil {
 		return false
