@@ -2,6 +2,8 @@ package disk
 
 import (
 	"errors"
+	"io/fs"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -23,3 +25,9 @@ func InUse(file string) (open, known bool) {
 	open = errors.Is(err, unix.EAGAIN)
 	return open, open || err == nil
 }
+
+// IsPlaceholder reports whether the file's content is in a cloud. Linux has no mark for that.
+func IsPlaceholder(fs.FileInfo) bool { return false }
+
+// copyCreationTime does nothing: Linux has no call that sets it.
+func copyCreationTime(*syscall.Stat_t, string) {}

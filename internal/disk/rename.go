@@ -15,7 +15,7 @@ func exchangeInSteps(slot, file string) error {
 	if _, err := os.Lstat(slot + DisplacedSuffix); err == nil {
 		return &fs.PathError{Op: "replace", Path: file, Err: fs.ErrInvalid}
 	}
-	if err := os.Rename(file, slot+DisplacedSuffix); err != nil {
+	if err := Rename(file, slot+DisplacedSuffix); err != nil {
 		return err
 	}
 	return RenameNew(slot, file)

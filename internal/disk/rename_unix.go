@@ -36,4 +36,8 @@ func RenameNew(from, to string) error {
 	return os.Rename(from, to)
 }
 
+// RemoveEmpty removes a folder that holds nothing, and never a file.
 func RemoveEmpty(dir string) error { return unix.Rmdir(dir) }
+
+// IsOpenElsewhere reports whether another program's open file caused the error, which it never does here.
+func IsOpenElsewhere(error) bool { return false }

@@ -7,16 +7,17 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"syscall"
 
 	"github.com/natefinch/atomic"
 	"golang.org/x/sync/errgroup"
+
+	"cabecao-node/internal/disk"
 )
 
 // Replace puts data at path, readable by the user only, and returns once it is on the disk.
 func Replace(path string, data []byte) error {
-	if err := atomic.WriteFile(path, bytes.NewReader(data)); err != nil {
+	if err := disk.Retry(func() error { return atomic.WriteFile(path, bytes.NewReader(data)) }); err != nil {
 		return err
 	}
 	return SyncDir(filepath.Dir(path))
@@ -35,17 +36,8 @@ func Create(path string, data []byte, mode fs.FileMode) error {
 	return err
 }
 
-// SyncDir flushes a folder's entries. Windows has no such call, and journals them itself.
-func SyncDir(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
-}
+// SyncDir flushes a folder's entries.
+func SyncDir(path string) error { return Sync(path) }
 
 // SyncAll flushes those of the files and folders that exist, many at once so that the file system can
 // commit them together.
@@ -54,7 +46,7 @@ func SyncAll(paths map[string]bool) error {
 	group.SetLimit(16)
 	for path := range paths {
 		group.Go(func() error {
-			if err := SyncDir(path); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			if err := Sync(path); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 				return err
 			}
 			return nil

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cabecao-node/internal/durable"
+	"cabecao-node/internal/git"
 )
 
 // IndexFile is the path of git's index.
@@ -21,7 +22,7 @@ const longestReset = 10 * time.Second
 func (r *Repo) AtWork(branchRef string) (state string, busy bool) {
 	index := r.IndexFile()
 	locks := []string{index + ".lock", filepath.Join(r.GitDir, "ORIG_HEAD.lock"), filepath.Join(r.GitDir, "HEAD.lock"), r.RefFile(branchRef) + ".lock"}
-	busy = slices.ContainsFunc(locks, Locked)
+	busy = slices.ContainsFunc(locks, r.locked)
 	// A reset holds no lock after it has written the files, the index and then ORIG_HEAD.
 	origin := filepath.Join(r.GitDir, "ORIG_HEAD")
 	if noted, err := os.Lstat(origin); err == nil && !busy && time.Since(noted.ModTime()).Abs() < longestReset {
@@ -33,14 +34,21 @@ func (r *Repo) AtWork(branchRef string) (state string, busy bool) {
 	return Stamp(append(locks, index)...), busy
 }
 
-// ClearLocks returns nil if git holds no lock on the index, HEAD or the branch, and else ErrBusy.
-func (r *Repo) ClearLocks(branchRef string) error {
-	for _, file := range []string{r.IndexFile(), filepath.Join(r.GitDir, "HEAD"), r.RefFile(branchRef)} {
-		if err := ClearLock(file + ".lock"); err != nil {
-			return err
+// Composing reports whether a `git commit` in this clone has begun its message and not ended, as while its
+// editor is open. It looks at the running processes only once for each message that is finished.
+func (r *Repo) Composing() bool {
+	message := Stamp(filepath.Join(r.GitDir, "COMMIT_EDITMSG"))
+	if message == "" || message == r.sentMessage.Load() {
+		return false
+	}
+	gits, _ := git.Running()
+	for _, p := range gits {
+		if p.Command == "commit" && sameFile(p.Dir, r.Root) { // git moves to the top of its work tree
+			return true
 		}
 	}
-	return nil
+	r.sentMessage.Store(message)
+	return false
 }
 
 // FlushRef puts on the disk a ref that git wrote without waiting for it.

@@ -2,22 +2,13 @@ package repo
 
 import (
 	"bytes"
-	"compress/zlib"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"runtime"
-	"strconv"
 	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing/format/objfile"
-	"golang.org/x/sync/errgroup"
 
-	"cabecao-node/internal/durable"
-	"cabecao-node/internal/fault"
 	"cabecao-node/internal/object"
 )
 
@@ -32,7 +23,6 @@ type Objects struct {
 	recentBytes   int
 	packs         packReader
 	generations   generations
-	zip           *zlib.Writer
 }
 
 const (
@@ -43,11 +33,6 @@ const (
 
 func newObjects(r *Repo) *Objects {
 	return &Objects{repo: r, drafts: object.Memory{}, recent: object.Memory{}, packs: packReader{git: r.Git}}
-}
-
-func (o *Objects) loosePath(h object.Hash) string {
-	name := h.String()
-	return filepath.Join(o.repo.CommonDir, "objects", name[:2], name[2:])
 }
 
 // Read implements object.Store.
@@ -83,25 +68,6 @@ func (o *Objects) remember(h object.Hash, raw object.Raw) {
 	o.recent[h] = raw
 }
 
-func readLoose(path string) (object.Raw, error) {
-	zipped, err := os.ReadFile(path)
-	if err != nil {
-		return object.Raw{}, err
-	}
-	reader, err := objfile.NewReader(bytes.NewReader(zipped))
-	if err != nil {
-		return object.Raw{}, err
-	}
-	defer reader.Close()
-	kind, size, err := reader.Header()
-	if err != nil || size < 0 || size > int64(len(zipped))*1100 { // zlib shrinks nothing further
-		return object.Raw{}, fmt.Errorf("%s is damaged", path)
-	}
-	data := make([]byte, size)
-	_, err = io.ReadFull(reader, data)
-	return object.Raw{Kind: kind, Data: data}, err
-}
-
 // Size is the length of an object's data, found without reading a big one.
 func (o *Objects) Size(h object.Hash) (int64, error) {
 	o.mu.Lock()
@@ -122,6 +88,22 @@ func (o *Objects) Size(h object.Hash) (int64, error) {
 	}
 	_, size, err := o.packs.ask("info", h)
 	return size, err
+}
+
+// Open gives an object's data as a stream, to be closed. A big one on the disk is never all in memory.
+func (o *Objects) Open(h object.Hash) (io.ReadCloser, error) {
+	size, err := o.Size(h)
+	if err != nil {
+		return nil, err
+	}
+	o.mu.Lock()
+	_, draft := o.drafts[h]
+	o.mu.Unlock()
+	if size > cacheBytes && !draft {
+		return openStream(o.repo.Git, h)
+	}
+	_, data, err := o.Read(h)
+	return io.NopCloser(bytes.NewReader(data)), err
 }
 
 // Write implements object.Store.
@@ -192,67 +174,6 @@ func (o *Objects) Keep(tips ...object.Hash) error {
 		o.remember(h, raw)
 	}
 	return nil
-}
-
-// writeLoose stores the objects uncompressed, which is several times quicker; `git gc` compresses them.
-// It replaces a file that is there, since a power cut may have left that one empty.
-func (o *Objects) writeLoose(objects object.Memory) error {
-	if err := o.repo.Faults.At(fault.WriteObjects); err != nil {
-		return err
-	}
-	if o.zip == nil {
-		o.zip, _ = zlib.NewWriterLevel(io.Discard, zlib.NoCompression)
-	}
-	var group errgroup.Group
-	group.SetLimit(atOnce)
-	for h, raw := range objects {
-		zipped := bytes.NewBuffer(make([]byte, 0, len(raw.Data)+len(raw.Data)/8000+64))
-		o.zip.Reset(zipped)
-		_, _ = o.zip.Write(object.Header(raw.Kind, len(raw.Data)))
-		_, _ = o.zip.Write(raw.Data)
-		_ = o.zip.Close()
-		group.Go(func() error {
-			path := o.loosePath(h)
-			dir := filepath.Dir(path)
-			temp := filepath.Join(dir, "tmp_obj_"+strconv.Itoa(os.Getpid())+"_"+h.String())
-			err := durable.Create(temp, zipped.Bytes(), looseMode())
-			if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) {
-				_ = os.Remove(temp)
-				err = errors.Join(os.MkdirAll(dir, 0o777), durable.Create(temp, zipped.Bytes(), looseMode()), durable.SyncDir(filepath.Dir(dir)))
-			}
-			if err != nil {
-				return err
-			}
-			if err := os.Rename(temp, path); err != nil {
-				_ = os.Remove(temp)
-				if there, _ := readLoose(path); !bytes.Equal(there.Data, raw.Data) || there.Kind != raw.Kind {
-					return err
-				}
-			}
-			return durable.SyncDir(dir)
-		})
-	}
-	return group.Wait()
-}
-
-func looseMode() fs.FileMode {
-	if runtime.GOOS == "windows" { // where a read-only file cannot be replaced
-		return 0o666
-	}
-	return 0o444
-}
-
-// Flush puts on the disk loose objects that git wrote: by default it does not wait for that itself.
-func (o *Objects) Flush(hashes []object.Hash) error {
-	if err := o.repo.Faults.At(fault.FlushObjects); err != nil {
-		return err
-	}
-	paths := map[string]bool{}
-	for _, h := range hashes {
-		path := o.loosePath(h)
-		paths[path], paths[filepath.Dir(path)], paths[filepath.Dir(filepath.Dir(path))] = true, true, true
-	}
-	return durable.SyncAll(paths)
 }
 
 // Close ends the git process that reads packs. The next read starts another.

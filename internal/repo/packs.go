@@ -30,7 +30,8 @@ type packReader struct {
 func (p *packReader) start() error {
 	// Left at their defaults, git's windows and cache would make an idle node several times bigger.
 	cmd := p.git.With("GIT_NO_LAZY_FETCH=1").Command(context.Background(), "-c", "core.deltaBaseCacheLimit=8m",
-		"-c", "core.packedGitWindowSize=1m", "-c", "core.packedGitLimit=16m", "cat-file", "--batch-command")
+		"-c", "core.packedGitWindowSize=1m", "-c", "core.packedGitLimit=16m", "-c", "core.bigFileThreshold=4m",
+		"cat-file", "--batch-command")
 	in, err := cmd.StdinPipe()
 	if err != nil {
 		return err
@@ -96,6 +97,39 @@ func (p *packReader) read(h object.Hash) (object.Raw, error) {
 		return object.Raw{}, fmt.Errorf("git cannot read object %s: %w", h, err)
 	}
 	return object.Raw{Kind: kind, Data: data[:size:size]}, nil
+}
+
+// objectStream is one object's data, from a git process of its own.
+type objectStream struct {
+	packs packReader
+	left  int64
+}
+
+func openStream(runner git.Runner, h object.Hash) (io.ReadCloser, error) {
+	s := &objectStream{packs: packReader{git: runner}}
+	var err error
+	if _, s.left, err = s.packs.ask("contents", h); err != nil {
+		s.packs.stop()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *objectStream) Read(buffer []byte) (int, error) {
+	if s.left == 0 {
+		return 0, io.EOF
+	}
+	n, err := s.packs.out.Read(buffer[:min(int64(len(buffer)), s.left)])
+	s.left -= int64(n)
+	if errors.Is(err, io.EOF) {
+		err = fmt.Errorf("git cannot read the whole object: %w", io.ErrUnexpectedEOF)
+	}
+	return n, err
+}
+
+func (s *objectStream) Close() error {
+	s.packs.stop()
+	return nil
 }
 
 // generations reads git's commit-graph, which spares a walk to the first commit.

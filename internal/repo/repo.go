@@ -9,9 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"time"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -32,6 +31,8 @@ type Repo struct {
 	settings settingsCache
 	packed   packedRefs
 	ids      idIndex
+	// sentMessage is the stamp of a commit message that no `git commit` has open.
+	sentMessage atomic.Value
 }
 
 // Open checks that root is the top of a work tree that the node can work with.
@@ -107,47 +108,6 @@ func (r *Repo) Operation() string {
 		}
 	}
 	return ""
-}
-
-// ErrBusy means that another program holds a lock, and that trying again later will do.
-var ErrBusy = errors.New("another program is changing the brain")
-
-// staleAfter is Cabeção's rule for a lock file of git's.
-const staleAfter = 30 * time.Second
-
-// Locked reports whether git's lock file is there, and not stale.
-func Locked(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && time.Since(info.ModTime()).Abs() < staleAfter
-}
-
-// ClearLock returns nil if git's lock file is not there, or was stale and is now removed, and else ErrBusy.
-func ClearLock(path string) error {
-	info, err := os.Lstat(path)
-	if err != nil {
-		return nil // whatever cannot be seen here, git reports
-	}
-	if time.Since(info.ModTime()).Abs() < staleAfter {
-		return fmt.Errorf("%w: %s exists", ErrBusy, path)
-	}
-	return os.Remove(path)
-}
-
-// PastLocks runs a git command, and again if a stale lock file of this clone's was in its way.
-func (r *Repo) PastLocks(run func() error) (err error) {
-	for range 5 {
-		if err = run(); err == nil {
-			break
-		}
-		found := regexp.MustCompile(`Unable to create '(.+\.lock)': File exists`).FindStringSubmatch(err.Error())
-		if found == nil || !strings.HasPrefix(filepath.Clean(found[1]), r.CommonDir+string(filepath.Separator)) {
-			break
-		}
-		if err := ClearLock(filepath.Clean(found[1])); err != nil {
-			return err
-		}
-	}
-	return err
 }
 
 // Maintain packs what has piled up, and keeps git's record of generations current.
