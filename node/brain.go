@@ -81,10 +81,20 @@ func (b Brain) Path(given string) (string, error) {
 	return name, nil
 }
 
-func (b Brain) file(name string) string { return filepath.Join(b.State, name) }
+// File is the path of a file in the state folder.
+func (b Brain) File(name string) string { return filepath.Join(b.State, name) }
 
-// checkConfig refuses a folder that is not a brain and, if strict, one whose configuration is broken.
-func (b Brain) checkConfig(strict bool) error {
+// MakeState makes the state folder, if it is not there.
+func (b Brain) MakeState() error {
+	if err := os.MkdirAll(b.State, 0o700); err != nil {
+		return refusal.New(refusal.BadState, "the state folder cannot be made: %v", err).
+			Try("Set CABECAO_NODE_HOME to a folder that you can write to.")
+	}
+	return nil
+}
+
+// CheckConfig refuses a folder that is not a brain and, if strict, one whose configuration is broken.
+func (b Brain) CheckConfig(strict bool) error {
 	data, err := os.ReadFile(filepath.Join(b.Root, config.FileName))
 	if err != nil {
 		return refusal.New(refusal.NotABrain, "%s is not a brain: its %s cannot be read (%v)", b.Root, config.FileName, errors.Unwrap(err)).
@@ -109,7 +119,7 @@ const stateVersion = 1
 
 func (b Brain) load() (saved, error) {
 	s := saved{Version: stateVersion, Root: b.Root}
-	data, err := os.ReadFile(b.file("state.json"))
+	data, err := os.ReadFile(b.File("state.json"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil
 	}
@@ -117,24 +127,24 @@ func (b Brain) load() (saved, error) {
 		err = json.Unmarshal(data, &s)
 	}
 	if s.Version > stateVersion {
-		return s, refusal.New(refusal.BadState, "%s was written by a newer cabecao-node", b.file("state.json")).Try("Install that release again.")
+		return s, refusal.New(refusal.BadState, "%s was written by a newer cabecao-node", b.File("state.json")).Try("Install that release again.")
 	} else if err != nil {
-		return s, refusal.New(refusal.BadState, "%s cannot be read: %v", b.file("state.json"), err).Try("Delete it; that loses no note.")
+		return s, refusal.New(refusal.BadState, "%s cannot be read: %v", b.File("state.json"), err).Try("Delete it; that loses no note.")
 	}
 	return s, nil
 }
 
 func (b Brain) save(s saved) error {
 	data, _ := json.MarshalIndent(s, "", "  ")
-	return durable.Replace(b.file("state.json"), append(data, '\n'))
+	return durable.Replace(b.File("state.json"), append(data, '\n'))
 }
 
 // secret is the key that signs confirmation tokens. Any bytes will do; new ones only void old tokens.
 func (b Brain) secret() ([]byte, error) {
-	secret, err := os.ReadFile(b.file("tokens.key"))
+	secret, err := os.ReadFile(b.File("tokens.key"))
 	if err == nil && len(secret) >= 16 {
 		return secret, nil
 	}
 	secret = []byte(rand.Text())
-	return secret, durable.Replace(b.file("tokens.key"), secret)
+	return secret, durable.Replace(b.File("tokens.key"), secret)
 }

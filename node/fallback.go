@@ -22,9 +22,9 @@ const (
 func (n *Node) fallBack() {
 	vectorsAt := time.Now().Add(vectorsEvery)
 	for wait := 500 * time.Millisecond; n.ctx.Err() == nil; {
-		if !n.until(n.ctx, time.Until(vectorsAt), (*engine.Engine).Journal) {
+		if !n.Until(n.ctx, time.Until(vectorsAt), (*engine.Engine).Journal) {
 			var wanted bool
-			_ = n.read(func(e *engine.Engine) error { wanted = e.Brain().Embedding && !e.Withholding(); return nil })
+			_ = n.Read(func(e *engine.Engine) error { wanted = e.Brain().Embedding && !e.Withholding(); return nil })
 			if vectorsAt = time.Now().Add(vectorsEvery); wanted {
 				if err := n.cabecaoSync(); err != nil && !errors.Is(err, exec.ErrNotFound) && n.ctx.Err() == nil {
 					n.options.Log.Info("the search vectors were not synced", "error", err)
@@ -32,11 +32,11 @@ func (n *Node) fallBack() {
 			}
 			continue
 		}
-		if n.until(n.ctx, wait, func(e *engine.Engine) bool { return !e.Journal() }) || n.tree.SyncRunning() {
+		if n.Until(n.ctx, wait, func(e *engine.Engine) bool { return !e.Journal() }) || n.tree.SyncRunning() {
 			wait = 500 * time.Millisecond
 			continue
 		}
-		err := n.read(func(e *engine.Engine) error {
+		err := n.Read(func(e *engine.Engine) error {
 			if e.Withholding() {
 				return errors.New("it would send what the node is holding back")
 			}
@@ -45,7 +45,7 @@ func (n *Node) fallBack() {
 		if err == nil {
 			err = n.cabecaoSync()
 		}
-		_ = n.read(func(e *engine.Engine) error {
+		_ = n.Read(func(e *engine.Engine) error {
 			if e.Journal() && !n.tree.SyncRunning() {
 				e.Report(problem.DeadSync, cmp.Or(err, errors.New("running it again left its journal there")))
 			}

@@ -1,23 +1,21 @@
-// Package node is the running program. It gives the engine a real clone, clock and network, and offers
-// every command as a Method that works the same whether a node is running or not.
+// Package node is the running program. It gives the engine a real clone, clock and network, runs it on one
+// goroutine, and answers the control socket. The commands are in package api.
 package node
 
 import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"log/slog"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
-	"cabecao-node/internal/abort"
 	"cabecao-node/internal/durable"
+	"cabecao-node/internal/object"
 	"cabecao-node/internal/refusal"
 	"cabecao-node/internal/repo"
-	"cabecao-node/internal/web"
+	"cabecao-node/internal/wait"
 	"cabecao-node/internal/worktree"
 	"cabecao-node/node/engine"
 	"cabecao-node/replication"
@@ -38,6 +36,8 @@ type Options struct {
 	RemotePoll, EditQuiet, HoldQuiet time.Duration
 
 	Log *slog.Logger
+	// Handlers answer the control socket, by the name of the method.
+	Handlers map[string]Handler
 	// Extras run beside a node that has started, each until its context ends. An error stops the node.
 	Extras []func(context.Context, *Node) error
 }
@@ -55,12 +55,14 @@ type Node struct {
 	options Options
 	tree    *worktree.Tree
 	remote  *replication.Remote
-	book    *roster.Store
+	roster  *roster.Store
 	saved   saved // belongs to the loop
 	engine  *engine.Engine
 	net     *network // nil unless live
 	// running means that this is `run`, and live that the engine takes steps, as it also does for `sync`.
 	running, live bool
+	writing       bool
+	release       func() // gives the clone back to other processes
 
 	ctx     context.Context
 	stop    context.CancelCauseFunc
@@ -68,32 +70,36 @@ type Node struct {
 
 	mu        sync.Mutex
 	queue     []func()
-	poked     chan struct{}
+	poked     wait.Signal
 	listeners []chan engine.Event
 	transfers []*Transfer
 	polling   string
 
-	// These belong to the loop.
-	waiters []*waiter
-	page    *web.Server // nil until it is asked for
+	waiters []*waiter // belongs to the loop
 }
 
-// open reads the brain and starts the loop, which takes no steps of its own until goLive.
-func open(ctx context.Context, b Brain, o Options, writing bool) (*Node, error) {
-	if err := b.checkConfig(writing); err != nil {
+// open is Peek for a node that has the clone to itself, and may change it.
+func open(ctx context.Context, b Brain, o Options) (*Node, error) {
+	if err := b.CheckConfig(true); err != nil {
 		return nil, err
 	}
-	n, err := openClone(ctx, b, o)
-	if err == nil && writing {
-		if cache, err := os.ReadFile(b.file("catalog.cache")); err == nil {
-			n.post(func() { n.engine.Catalog.Load(cache) })
-		}
+	n, err := Peek(ctx, b, o)
+	if err != nil {
+		return nil, err
 	}
-	return n, err
+	n.writing = true
+	if cache, err := os.ReadFile(b.File("catalog.cache")); err == nil {
+		n.post(func() { n.engine.Catalog.Load(cache) })
+	}
+	return n, nil
 }
 
-// openClone is open without a look at the files, which a reset may have changed.
-func openClone(ctx context.Context, b Brain, o Options) (*Node, error) {
+// Peek opens a brain for reading, whether or not a node runs on it, and starts a loop that takes no steps.
+// It does not check the files, which a reset may have changed.
+func Peek(ctx context.Context, b Brain, o Options) (*Node, error) {
+	o.RemotePoll = cmp.Or(o.RemotePoll, DefaultRemotePoll)
+	o.EditQuiet = cmp.Or(o.EditQuiet, DefaultEditQuiet)
+	o.HoldQuiet = cmp.Or(o.HoldQuiet, DefaultHoldQuiet)
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	state, err := b.load()
 	if err != nil {
@@ -107,33 +113,33 @@ func openClone(ctx context.Context, b Brain, o Options) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	book, err := roster.Open(b.file("roster.json"))
+	members, err := roster.Open(b.File("roster.json"))
 	if err != nil {
 		return nil, refusal.New(refusal.BadState, "%v", err).Try("Install the newer release again, or delete that file.")
 	}
 	branch := cmp.Or(o.Branch, state.Branch, checkedOut)
-	n := &Node{Brain: b, options: o, saved: state, book: book, remote: &replication.Remote{Repo: r, Branch: branch},
-		tree: &worktree.Tree{Repo: r, Synced: branch, Machine: b.Machine}, poked: make(chan struct{}, 1)}
+	n := &Node{Brain: b, options: o, saved: state, roster: members, remote: &replication.Remote{Repo: r, Branch: branch},
+		tree: &worktree.Tree{Repo: r, Synced: branch, Machine: b.Machine}, release: func() {}, poked: wait.NewSignal()}
 	n.ctx, n.stop = context.WithCancelCause(ctx)
 	n.engine = engine.New(engine.Config{Clone: n.tree, World: world{n}, Saved: state.SavedState, Machine: b.Machine, Branch: branch,
-		Entropy: rand.Reader, Secret: b.secret, Faults: b.Faults, RemotePoll: cmp.Or(o.RemotePoll, DefaultRemotePoll),
-		EditQuiet: cmp.Or(o.EditQuiet, DefaultEditQuiet), HoldQuiet: cmp.Or(o.HoldQuiet, DefaultHoldQuiet)})
+		Entropy: rand.Reader, Secret: b.secret, Faults: b.Faults, RemotePoll: o.RemotePoll,
+		EditQuiet: o.EditQuiet, HoldQuiet: o.HoldQuiet})
 	if identity, _ := n.identity(false); identity != nil {
 		n.engine.Self = identity.Key()
 	}
-	n.engine.SetRoster(book.Roster())
+	n.engine.SetRoster(members.Roster())
 	n.workers.Go(n.loop)
 	return n, nil
 }
 
-// close stops every goroutine, and saves what is worth keeping if the node may write.
-func (n *Node) close(writing bool) {
+// Close stops every goroutine, and saves what is worth keeping if the node may write.
+func (n *Node) Close() {
 	n.stop(nil)
 	if n.net != nil {
 		n.net.close()
 	}
 	n.workers.Wait()
-	if writing {
+	if n.writing {
 		n.saveCatalog(n.engine.Catalog.Save())
 		if _, _, err := n.tree.Sweep(); err != nil {
 			n.options.Log.Warn("replaced files could not be checked", "error", err)
@@ -143,179 +149,35 @@ func (n *Node) close(writing bool) {
 		_ = n.engine.Remember() // only the peers' heads are at stake
 	}
 	n.tree.Close()
+	n.release()
 }
 
 func (n *Node) saveCatalog(cache []byte) {
 	if cache != nil {
-		_ = durable.Replace(n.file("catalog.cache"), cache) // without it the next start is only slower
+		_ = durable.Replace(n.File("catalog.cache"), cache) // without it the next start is only slower
 	}
 }
 
-// loop is the one goroutine that touches the engine.
-func (n *Node) loop() {
-	timer := time.NewTimer(time.Hour)
-	timer.Stop()
-	for {
-		select {
-		case <-n.ctx.Done():
-			return
-		case <-n.poked:
-		case <-timer.C:
-		}
-		n.mu.Lock()
-		queue := n.queue
-		n.queue = nil
-		n.mu.Unlock()
-		for _, work := range queue {
-			work()
-		}
-		if n.live {
-			if wake := n.engine.Step(); !wake.IsZero() {
-				timer.Reset(time.Until(wake))
-			}
-		}
-		n.waiters = slices.DeleteFunc(n.waiters, (*waiter).over)
-	}
-}
+// Running reports whether this is `run`.
+func (n *Node) Running() bool { return n.running }
 
-func (n *Node) poke() {
-	select {
-	case n.poked <- struct{}{}:
-	default:
-	}
-}
+// Live reports whether the engine takes steps, as it does for `run` and for `sync`.
+func (n *Node) Live() bool { return n.net != nil }
 
-// post has the loop run work, and does not wait.
-func (n *Node) post(work func()) {
-	n.mu.Lock()
-	n.queue = append(n.queue, work)
-	n.mu.Unlock()
-	n.poke()
-}
+// Options are the node's settings, with the defaults filled in.
+func (n *Node) Options() Options { return n.options }
 
-var errStopping = refusal.New(refusal.NotRunning, "the node is stopping")
+// Tree is the clone. Its objects belong to the loop; its Reader and its Git do not.
+func (n *Node) Tree() *worktree.Tree { return n.tree }
 
-// do has the loop run work, and waits for it.
-func (n *Node) do(work func(*engine.Engine) error) error {
-	started, done := make(chan struct{}), make(chan error, 1)
-	n.post(func() {
-		select {
-		case started <- struct{}{}:
-			done <- abort.Try(func() error { return work(n.engine) })
-		case <-n.ctx.Done():
-		}
-	})
-	select {
-	case <-started:
-		return <-done
-	case <-n.ctx.Done():
-		return errStopping
-	}
-}
+// Contents reads files' text from a store, off the loop.
+func (n *Node) Contents(store object.Store) object.Contents { return object.Unfiltered{Store: store} }
 
-// read is do after a fresh look.
-func (n *Node) read(work func(*engine.Engine) error) error {
-	return n.do(func(e *engine.Engine) error {
-		if err := e.Look(); err != nil {
-			return err
-		}
-		return work(e)
-	})
-}
+// Remote is the git remote.
+func (n *Node) Remote() *replication.Remote { return n.remote }
 
-// lockPatience is how long Cabeção itself waits for worktree.lock.
-const lockPatience = 30 * time.Second
+// Roster is who is trusted.
+func (n *Node) Roster() *roster.Store { return n.roster }
 
-// change is do for work that needs worktree.lock: while someone else has it, the loop goes on.
-func (n *Node) change(ctx context.Context, work func(*engine.Engine) error) error {
-	deadline := time.Now().Add(lockPatience)
-	for wait := time.Millisecond; ; wait = min(2*wait, 50*time.Millisecond) {
-		err := n.do(work)
-		if !errors.Is(err, repo.ErrBusy) {
-			return err
-		}
-		if time.Now().After(deadline) || !sleep(ctx, wait) {
-			return refusal.New(refusal.Busy, "%v", err).Try("Try again. If a `cabecao sync` was interrupted, run it again first.")
-		}
-	}
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}
-
-type waiter struct {
-	ctx   context.Context
-	holds func() bool
-	done  chan struct{}
-}
-
-func (w *waiter) over() bool {
-	over := w.ctx.Err() != nil || w.holds()
-	if over {
-		close(w.done)
-	}
-	return over
-}
-
-// until waits, for at most that long, for the condition to hold after a step. The condition runs on the loop.
-func (n *Node) until(ctx context.Context, most time.Duration, holds func(*engine.Engine) bool) bool {
-	ctx, cancel := context.WithTimeout(ctx, most)
-	defer cancel()
-	w := &waiter{ctx, func() (held bool) {
-		defer abort.Catch(new(error)) // the engine makes a problem of history that cannot be read
-		return holds(n.engine)
-	}, make(chan struct{})}
-	n.post(func() { n.waiters = append(n.waiters, w) })
-	select {
-	case <-w.done:
-		return ctx.Err() == nil
-	case <-ctx.Done():
-	case <-n.ctx.Done():
-	}
-	return false
-}
-
-// Listen returns the events from now until ctx ends. A listener that falls far behind is closed.
-func (n *Node) Listen(ctx context.Context) <-chan engine.Event {
-	events := make(chan engine.Event, 4096)
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.listeners = append(n.listeners, events)
-	context.AfterFunc(ctx, func() {
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		n.drop(events)
-	})
-	return events
-}
-
-func (n *Node) drop(events chan engine.Event) {
-	if i := slices.Index(n.listeners, events); i >= 0 {
-		n.listeners = slices.Delete(n.listeners, i, i+1)
-		close(events)
-	}
-}
-
-func (n *Node) tell(event engine.Event) {
-	level := slog.LevelInfo
-	if event.Kind == engine.EventProblem {
-		level = slog.LevelWarn
-	}
-	n.options.Log.Log(n.ctx, level, string(event.Kind)+" "+event.Text())
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for _, events := range slices.Clone(n.listeners) {
-		select {
-		case events <- event:
-		default:
-			n.drop(events)
-		}
-	}
-}
+// Go runs work beside the loop. Its context ends when the node stops, which waits for it.
+func (n *Node) Go(work func(context.Context)) { n.workers.Go(func() { work(n.ctx) }) }

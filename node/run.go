@@ -3,16 +3,10 @@ package node
 import (
 	"context"
 	"errors"
-	"os"
-	"runtime/debug"
 	"time"
 
-	"cabecao-node/internal/catalog"
-	"cabecao-node/internal/config"
-	"cabecao-node/internal/object"
 	"cabecao-node/internal/problem"
 	"cabecao-node/internal/refusal"
-	"cabecao-node/internal/service"
 	"cabecao-node/internal/watch"
 	"cabecao-node/node/engine"
 	"cabecao-node/replication/mesh"
@@ -23,11 +17,11 @@ var errRestart = errors.New("restarting")
 
 // Run runs the brain's node until ctx ends.
 func Run(ctx context.Context, b Brain, o Options) error {
-	if err := b.checkConfig(true); err != nil {
+	if err := b.CheckConfig(true); err != nil {
 		return err
 	}
 	conn, release, err := b.reach(ctx, true)
-	for conn != nil && hangsUp(conn) {
+	for conn != nil && conn.hangsUp() {
 		conn, release, err = b.reach(ctx, true)
 	}
 	if err != nil {
@@ -48,11 +42,11 @@ func Run(ctx context.Context, b Brain, o Options) error {
 }
 
 func runOnce(ctx context.Context, b Brain, o Options) error {
-	n, err := open(ctx, b, o, true)
+	n, err := open(ctx, b, o)
 	if err != nil {
 		return err
 	}
-	defer n.close(true)
+	defer n.Close()
 	n.running = true
 	if n.tree.Synced == "" {
 		return refusal.New(refusal.Code(problem.WrongBranch), "HEAD is detached, so there is no branch to sync").Try("Check one out with `git switch`, or name it with --branch.")
@@ -63,9 +57,9 @@ func runOnce(ctx context.Context, b Brain, o Options) error {
 	if err := n.goLive(); err != nil {
 		return err
 	}
-	if err := n.do(func(e *engine.Engine) error {
+	if err := n.Do(func(e *engine.Engine) error {
 		n.saved.Branch = n.tree.Synced
-		e.Report(problem.NoGuard, n.installGuard())
+		e.Report(problem.NoGuard, n.InstallGuard())
 		return n.save(n.saved)
 	}); err != nil {
 		return err
@@ -75,7 +69,7 @@ func runOnce(ctx context.Context, b Brain, o Options) error {
 	}
 	n.options.Log.Info("running", "brain", b.Root, "branch", n.tree.Synced, "machine", b.Machine, "port", n.net.mesh.Port(), "version", Version)
 
-	n.workers.Go(func() { watch.Git(n.ctx, n.tree, n.poke) })
+	n.workers.Go(func() { watch.Git(n.ctx, n.tree, n.poked.Raise) })
 	n.workers.Go(func() { watch.Files(n.ctx, b.Root, max(n.engine.EditQuiet, time.Second), n.touched, n.polls) })
 	n.workers.Go(func() { mesh.WatchNetwork(n.ctx, n.woke) })
 	n.workers.Go(n.maintain)
@@ -109,6 +103,13 @@ func (n *Node) polls(why error) {
 	n.polling = why.Error()
 }
 
+// Polling is why edits are polled for and not watched, if they are.
+func (n *Node) Polling() string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.polling
+}
+
 // woke catches up after sleep or a change of network.
 func (n *Node) woke() {
 	n.net.mesh.Reconnect()
@@ -116,71 +117,4 @@ func (n *Node) woke() {
 		n.options.Log.Warn("the new addresses could not be recorded", "error", err)
 	}
 	n.post(func() { n.engine.FetchSoon(); n.engine.TouchedAll() })
-}
-
-// How long after the last commit the node gives back memory, and tidies up.
-const (
-	breather = 4 * time.Second
-	lull     = 20 * time.Second
-)
-
-// maintain fills the catalog's cache, off the loop. From then on it packs objects, expires rescue refs,
-// trims the log and gives back memory whenever commits have come and then stopped, or have kept coming for long.
-func (n *Node) maintain() {
-	events := n.Listen(n.ctx)
-	n.warmCatalog()
-	rest := time.AfterFunc(breather, func() { n.tree.Rest(); debug.FreeOSMemory() })
-	defer rest.Stop()
-	for commits := 1; n.ctx.Err() == nil; {
-		var quiet <-chan time.Time
-		if commits > 0 {
-			quiet = time.After(lull)
-		}
-		select {
-		case event, open := <-events:
-			if !open {
-				events = n.Listen(n.ctx)
-			}
-			if !event.Commit.IsZero() {
-				commits++
-				rest.Reset(breather)
-			}
-			if commits < 500 {
-				continue
-			}
-		case <-quiet:
-		}
-		commits = 0
-		err := errors.Join(n.tree.Maintain(n.ctx), n.tree.ExpireRescues(time.Now()), service.Service{Dir: n.State}.TrimLog())
-		if err != nil && n.ctx.Err() == nil {
-			n.options.Log.Warn("housekeeping failed", "error", err)
-		}
-		rest.Reset(0)
-	}
-}
-
-// warmCatalog reads every note once, so that no undo has to. Failing only leaves that for later.
-func (n *Node) warmCatalog() {
-	defer debug.FreeOSMemory()
-	store := n.tree.Reader(n.ctx)
-	defer store.Close()
-	head, _ := n.tree.Ref(n.tree.BranchRef())
-	commit, err := object.ReadCommit(store, head)
-	if err != nil {
-		return
-	}
-	brain, err := config.FromTree(store, commit.Tree)
-	if err != nil {
-		return
-	}
-	builder := catalog.New(store, object.Unfiltered{Store: store})
-	if cache, err := os.ReadFile(n.file("catalog.cache")); err == nil {
-		builder.Load(cache)
-	}
-	if _, err := builder.Rebuild(commit.Tree, brain); err == nil {
-		if cache := builder.Save(); cache != nil {
-			n.saveCatalog(cache)
-			n.post(func() { n.engine.Catalog.Load(cache) })
-		}
-	}
 }

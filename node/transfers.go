@@ -1,10 +1,7 @@
 package node
 
 import (
-	"context"
-	"encoding/json"
 	"slices"
-	"sync/atomic"
 	"time"
 )
 
@@ -41,8 +38,8 @@ func (n *Node) track(kind TransferKind, machine string) (progress func(bytes int
 	}
 }
 
-// longTransfers lists those that are a second old, oldest first.
-func (n *Node) longTransfers() []Transfer {
+// Transfers lists those that are a second old, oldest first.
+func (n *Node) Transfers() []Transfer {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	long := []Transfer{}
@@ -52,31 +49,4 @@ func (n *Node) longTransfers() []Transfer {
 		}
 	}
 	return long
-}
-
-// transfers does not wait for the loop, as Status does.
-var transfers = method("transfers", always[None](reads), func(n *Node, _ context.Context, _ None) ([]Transfer, error) {
-	return n.longTransfers(), nil
-})
-
-// Watched returns the same method, and a function that lists the long transfers of the node that runs it,
-// whether that is the brain's running one or one that lasts as long as the call.
-func (m Method[In, Out]) Watched() (Method[In, Out], func(Brain) []Transfer) {
-	var own atomic.Pointer[Node]
-	watched := m
-	watched.On = func(n *Node, ctx context.Context, in In) (Out, error) {
-		own.Store(n)
-		return m.On(n, ctx, in)
-	}
-	return watched, func(b Brain) (long []Transfer) {
-		if n := own.Load(); n != nil {
-			return n.longTransfers()
-		}
-		if conn := b.dial(); conn != nil {
-			defer conn.Close()
-			_ = conn.SetDeadline(time.Now().Add(time.Second))
-			_ = ask(conn, json.NewDecoder(conn), transfers.name, None{}, &long) // then there is none to show
-		}
-		return long
-	}
 }

@@ -22,7 +22,7 @@ func (w world) Remember(memory engine.SavedState) error {
 	return w.save(w.saved)
 }
 
-func (w world) Drop(drop roster.Drop) error { return w.book.AddDrop(drop) }
+func (w world) Drop(drop roster.Drop) error { return w.roster.AddDrop(drop) }
 
 func (w world) Send(to roster.Key, kind string, event replication.Event) {
 	event.Roster, event.Removed = w.net.digest, w.net.removed
@@ -38,7 +38,7 @@ func (w world) Pull(from roster.Key, want object.Hash, haves []object.Hash) {
 		request := func(ctx context.Context, data []byte) ([]byte, error) {
 			return w.net.mesh.Request(ctx, from, replication.KindPack, data)
 		}
-		progress, done := w.track(Receiving, w.nameOf(from))
+		progress, done := w.track(Receiving, w.NameOf(from))
 		err := replication.Pull(w.ctx, w.tree.Git, request, want, haves, progress)
 		done()
 		w.post(func() { w.engine.Pulled(from, want, err) })
@@ -50,7 +50,7 @@ func (w world) Fetch() {
 		_, done := w.track(Fetching, "")
 		head, machines, err := w.remote.Heads(w.ctx)
 		if err == nil {
-			if machines != w.book.Tip() || w.book.Pending() {
+			if machines != w.roster.Tip() || w.roster.Pending() {
 				w.net.wantRoster()
 			}
 			head, err = w.remote.Fetch(w.ctx, head)

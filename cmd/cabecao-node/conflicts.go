@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cabecao-node/internal/refusal"
-	"cabecao-node/node"
+	"cabecao-node/node/api"
 	"cabecao-node/undo"
 )
 
@@ -21,20 +21,20 @@ func (a *app) conflictsCommand() *cobra.Command {
 		Example: "  cabecao-node conflicts\n  cabecao-node conflicts wiki/concepts/Raft.md\n  cabecao-node conflicts resolve Raft --keep copy",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			var in node.ConflictsRequest
+			var in api.ConflictsRequest
 			if len(args) == 1 {
 				if in.Note, err = a.note(args[0]); err != nil {
 					return err
 				}
 			}
-			return call(a, cmd, node.Conflicts, in, sayConflicts)
+			return call(a, cmd, api.Conflicts, in, sayConflicts)
 		},
 	}
 	cmd.AddCommand(a.resolveCommand())
 	return cmd
 }
 
-func sayConflicts(list node.ConflictList) {
+func sayConflicts(list api.ConflictList) {
 	if len(list.Conflicts) == 0 {
 		say("No conflicts.")
 		return
@@ -71,7 +71,7 @@ func (a *app) resolveCommand() *cobra.Command {
 			"  cabecao-node conflicts resolve Raft --from ~/joined.md",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			in := node.ResolveRequest{Resolution: undo.Resolution{Keep: undo.Keep(keep)}}
+			in := api.ResolveRequest{Resolution: undo.Resolution{Keep: undo.Keep(keep)}}
 			if cmd.Flags().Changed("from") {
 				in.Keep = undo.KeepText
 				in.Text, err = joinedText(from)
@@ -84,7 +84,7 @@ func (a *app) resolveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return callAsking(a, cmd, node.Resolve, func(caller undo.Caller) node.ResolveRequest { in.Caller = caller; return in }, func(out node.Resolved) {
+			return callAsking(a, cmd, api.Resolve, func(caller undo.Caller) api.ResolveRequest { in.Caller = caller; return in }, func(out api.Resolved) {
 				say("Resolved the conflict in %s.", out.Path)
 				sayOutcome(out.Outcome, "To undo")
 			})

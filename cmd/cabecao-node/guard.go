@@ -9,7 +9,7 @@ import (
 	"cabecao-node/internal/hook"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/problem"
-	"cabecao-node/node"
+	"cabecao-node/node/api"
 	"cabecao-node/undo"
 )
 
@@ -17,7 +17,7 @@ func (a *app) guardCommand() *cobra.Command {
 	set := func(use, short, done string, install bool) *cobra.Command {
 		return &cobra.Command{Use: use, Short: short, Example: "  cabecao-node guard " + use, Args: cobra.NoArgs,
 			RunE: func(cmd *cobra.Command, _ []string) error {
-				return call(a, cmd, node.Guard, node.GuardRequest{Install: install, Caller: a.caller(cmd)}, func(node.Guarding) { say("%s", done) })
+				return call(a, cmd, api.Guard, api.GuardRequest{Install: install, Caller: a.caller(cmd)}, func(api.Guarding) { say("%s", done) })
 			},
 		}
 	}
@@ -27,7 +27,7 @@ func (a *app) guardCommand() *cobra.Command {
 		Example: "  cabecao-node guard check cabecao/restore/2026-11-12-235244-684-01M79D4AFWB93BEMF0A5SXPNQB",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return call(a, cmd, node.CheckReset, args[0], func(v undo.Verdict) {
+			return call(a, cmd, api.CheckReset, args[0], func(v undo.Verdict) {
 				if v.Safe {
 					say("%s A reset drops %s, and nothing that has left this machine is lost.", green.paint("Safe."), problem.Count(v.Dropped, "commit"))
 				} else {
@@ -47,7 +47,7 @@ func (a *app) guardCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			refused, err := node.Hook(cmd.Context(), args[0], args[1], target)
+			refused, err := api.Hook(cmd.Context(), args[0], args[1], target)
 			if refused != "" {
 				fmt.Fprintln(os.Stderr, plain(refused))
 				a.exit = hook.Refused

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cabecao-node/internal/refusal"
-	"cabecao-node/node"
+	"cabecao-node/node/api"
 )
 
 func init() { commands = append(commands, (*app).historyCommand) }
@@ -25,7 +25,7 @@ func (a *app) note(typed string) (string, error) {
 }
 
 func (a *app) historyCommand() *cobra.Command {
-	var in node.TimelineRequest
+	var in api.TimelineRequest
 	cmd := &cobra.Command{
 		Use:     "history NOTE",
 		Short:   "List what every machine did to a note, across renames",
@@ -36,20 +36,20 @@ func (a *app) historyCommand() *cobra.Command {
 			if in.Note, err = a.note(args[0]); err != nil {
 				return err
 			}
-			return call(a, cmd, node.Timeline, in, sayHistory)
+			return call(a, cmd, api.Timeline, in, sayHistory)
 		},
 	}
-	cmd.Flags().IntVar(&in.Limit, "limit", node.DefaultLimit, "how many to list, at most 1000")
+	cmd.Flags().IntVar(&in.Limit, "limit", api.DefaultLimit, "how many to list, at most 1000")
 	cmd.Flags().BoolVar(&in.Diffs, "diff", false, "show what each did to the note")
 	return cmd
 }
 
-func sayHistory(history node.Entries) {
+func sayHistory(history api.Entries) {
 	if len(history.Entries) == 0 {
 		say("%s has not changed since the brain's first commit.", history.Note)
 	}
 	for _, entry := range history.Entries {
-		sayOperation(entry.Operation)
+		sayOperation(entry.Row)
 		if len(entry.Paths) > 1 {
 			say("    %s", faint.paint("renamed between "+strings.Join(entry.Paths, " and ")))
 		} else if entry.Paths[0] != history.Note {

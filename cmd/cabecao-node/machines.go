@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cabecao-node/node"
+	"cabecao-node/node/api"
 	"cabecao-node/undo"
 )
 
@@ -17,7 +17,7 @@ func (a *app) machinesCommand() *cobra.Command {
 		Example: "  cabecao-node machines\n  cabecao-node machines remove old-laptop",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return call(a, cmd, node.Machines, node.None{}, sayMachines)
+			return call(a, cmd, api.Machines, api.None{}, sayMachines)
 		},
 	}
 	cmd.AddCommand(&cobra.Command{
@@ -26,9 +26,9 @@ func (a *app) machinesCommand() *cobra.Command {
 		Example: "  cabecao-node machines remove old-laptop",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return callAsking(a, cmd, node.RemoveMachine, func(caller undo.Caller) node.RemoveRequest {
-				return node.RemoveRequest{Name: args[0], Caller: caller}
-			}, func(out node.Removal) {
+			return callAsking(a, cmd, api.RemoveMachine, func(caller undo.Caller) api.RemoveRequest {
+				return api.RemoveRequest{Name: args[0], Caller: caller}
+			}, func(out api.Removal) {
 				say("Removed %s (key %s).", out.Machine, out.Key.Short())
 				if !out.Recorded {
 					say("The remote has not been told yet; a running node keeps trying.")
@@ -42,7 +42,7 @@ func (a *app) machinesCommand() *cobra.Command {
 		Example: "  cabecao-node machines join",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return callAsking(a, cmd, node.Join, func(caller undo.Caller) undo.Caller { return caller }, func(out node.Joined) {
+			return callAsking(a, cmd, api.Join, func(caller undo.Caller) undo.Caller { return caller }, func(out api.Joined) {
 				if say("This machine's key is now %s.", out.Key.Short()); !out.Running {
 					say("It enrols when you start it: cabecao-node run")
 				}
@@ -52,7 +52,7 @@ func (a *app) machinesCommand() *cobra.Command {
 	return cmd
 }
 
-func sayMachines(list node.MachineList) {
+func sayMachines(list api.MachineList) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	sayTo(table, "MACHINE\tKEY\tVERSION\tLAST SEEN\tSTATE")
 	for _, m := range list.Machines {

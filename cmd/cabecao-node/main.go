@@ -13,6 +13,7 @@ import (
 
 	"cabecao-node/internal/refusal"
 	"cabecao-node/node"
+	"cabecao-node/node/api"
 	"cabecao-node/undo"
 )
 
@@ -120,12 +121,12 @@ func (a *app) locate() (node.Brain, error) {
 }
 
 // call runs a method on the brain, and prints its answer as JSON or through text.
-func call[In, Out any](a *app, cmd *cobra.Command, method node.Method[In, Out], in In, text func(Out)) error {
+func call[In, Out any](a *app, cmd *cobra.Command, method api.Method[In, Out], in In, text func(Out)) error {
 	return callAsking(a, cmd, method, func(undo.Caller) In { return in }, text)
 }
 
 // callAsking is call for a method that may have a question. The person is asked it at the terminal.
-func callAsking[In, Out any](a *app, cmd *cobra.Command, method node.Method[In, Out], in func(undo.Caller) In, text func(Out)) error {
+func callAsking[In, Out any](a *app, cmd *cobra.Command, method api.Method[In, Out], in func(undo.Caller) In, text func(Out)) error {
 	brain, err := a.locate()
 	if err != nil {
 		return err

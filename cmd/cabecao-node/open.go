@@ -5,8 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cabecao-node/internal/web"
-	"cabecao-node/node"
+	"cabecao-node/node/web"
 )
 
 func init() { commands = append(commands, (*app).openCommand) }
@@ -25,7 +24,7 @@ func (a *app) openCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			page, serve, err := node.OpenPage(cmd.Context(), brain, a.caller(cmd))
+			page, serve, err := web.Open(cmd.Context(), brain, a.caller(cmd))
 			if err != nil {
 				return err
 			}
@@ -37,7 +36,7 @@ func (a *app) openCommand() *cobra.Command {
 				}
 			})
 			if !noBrowser {
-				if err := brain.Browse(page); err != nil {
+				if err := web.Browse(brain, page); err != nil {
 					sayTo(os.Stderr, "No browser could be started (%s). Open the link yourself.", err)
 				}
 			}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"cabecao-node/node"
+	"cabecao-node/node/api"
 	"cabecao-node/oplog"
 )
 
@@ -27,7 +28,7 @@ func transferText(t node.Transfer) string {
 
 // withProgress keeps a line about the method's longest transfer on the terminal, if there is one, until
 // stop wipes it.
-func withProgress[In, Out any](a *app, cmd *cobra.Command, method node.Method[In, Out]) (_ node.Method[In, Out], stop func()) {
+func withProgress[In, Out any](a *app, cmd *cobra.Command, method api.Method[In, Out]) (_ api.Method[In, Out], stop func()) {
 	brain, err := a.locate()
 	if err != nil || a.json || os.Getenv("TERM") == "dumb" || !term.IsTerminal(int(os.Stderr.Fd())) {
 		return method, func() {}
@@ -53,7 +54,7 @@ func withProgress[In, Out any](a *app, cmd *cobra.Command, method node.Method[In
 				return
 			case <-time.After(200 * time.Millisecond):
 			}
-			if long := transfers(brain); len(long) > 0 {
+			if long := transfers(ctx, brain); len(long) > 0 {
 				draw(transferText(long[0]))
 			} else {
 				draw("")

@@ -11,7 +11,9 @@ import (
 
 	"cabecao-node/internal/refusal"
 	"cabecao-node/node"
+	"cabecao-node/node/api"
 	"cabecao-node/node/engine"
+	"cabecao-node/node/service"
 )
 
 // runExtras holds what runs beside the node. Each adds its flags, and returns what to run.
@@ -19,7 +21,8 @@ var runExtras []func(*pflag.FlagSet) func(context.Context, *node.Node) error
 
 // runFlags adds the flags of `run`, which fill the options that it returns.
 func runFlags(flags *pflag.FlagSet) *node.Options {
-	o := &node.Options{}
+	o := &node.Options{Handlers: api.Handlers()}
+	o.Extras = append(o.Extras, service.TrimLogs)
 	flags.StringVar(&o.Branch, "branch", "", "the `branch` to sync from now on (default: the one checked out at the first run)")
 	flags.StringVar(&o.Listen, "listen", "", "listen on this `host:port` (default: every interface, on a port chosen once)")
 	flags.StringSliceVar(&o.Advertise, "advertise", nil, "tell peers these `addresses` (default: this machine's private ones)")
@@ -70,7 +73,7 @@ func (a *app) eventsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return node.Events(cmd.Context(), brain, func(event engine.Event) {
+			return brain.Events(cmd.Context(), func(event engine.Event) {
 				if a.json {
 					printJSON(event)
 				} else {

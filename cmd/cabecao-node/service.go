@@ -7,15 +7,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"cabecao-node/internal/service"
-	"cabecao-node/node"
+	"cabecao-node/node/service"
 )
 
 func init() { commands = append(commands, (*app).serviceCommand) }
 
 func (a *app) serviceCommand() *cobra.Command {
 	uninstall := a.onService(&cobra.Command{Use: "uninstall", Short: "Stop the node and remove its service", Example: "  cabecao-node service uninstall"},
-		func(cmd *cobra.Command, s node.Service) error {
+		func(cmd *cobra.Command, s service.Service) error {
 			removed, err := s.Uninstall(cmd.Context(), a.caller(cmd))
 			if err != nil {
 				return err
@@ -30,7 +29,7 @@ func (a *app) serviceCommand() *cobra.Command {
 			return nil
 		})
 	status := a.onService(&cobra.Command{Use: "status", Short: "Say whether the service is installed and its node runs", Example: "  cabecao-node service status"},
-		func(cmd *cobra.Command, s node.Service) error {
+		func(cmd *cobra.Command, s service.Service) error {
 			report := s.Status(cmd.Context())
 			a.print(report, func() { sayService(report) })
 			return nil
@@ -41,10 +40,10 @@ func (a *app) serviceCommand() *cobra.Command {
 		a.installCommand(), uninstall, status, a.logsCommand(), host)
 }
 
-func (a *app) onService(cmd *cobra.Command, do func(*cobra.Command, node.Service) error) *cobra.Command {
+func (a *app) onService(cmd *cobra.Command, do func(*cobra.Command, service.Service) error) *cobra.Command {
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		s, err := node.LocateService(a.brain)
+		s, err := service.Locate(a.brain)
 		if err != nil {
 			return err
 		}
@@ -54,7 +53,7 @@ func (a *app) onService(cmd *cobra.Command, do func(*cobra.Command, node.Service
 }
 
 func (a *app) installCommand() *cobra.Command {
-	var in node.InstallRequest
+	var in service.InstallRequest
 	cmd := &cobra.Command{
 		Use:     "install",
 		Short:   "Start the node now and at each login, with run's flags, and check that it reaches the remote",
@@ -65,7 +64,7 @@ func (a *app) installCommand() *cobra.Command {
 	cmd.Flags().AddFlagSet(ofRun)
 	cmd.Flags().StringArrayVar(&in.Env, "env", nil, "give the service this `variable`, as NAME or NAME=value; may be repeated")
 	cmd.Flags().DurationVar(&in.Wait, "wait", time.Minute, "how long the node has to start")
-	return a.onService(cmd, func(cmd *cobra.Command, s node.Service) error {
+	return a.onService(cmd, func(cmd *cobra.Command, s service.Service) error {
 		in.Flags, in.Caller = given(ofRun), a.caller(cmd)
 		report, err := s.Install(cmd.Context(), in)
 		if err == nil {
@@ -95,7 +94,7 @@ func given(flags *pflag.FlagSet) (words []string) {
 	return words
 }
 
-func sayService(r node.ServiceReport) {
+func sayService(r service.Report) {
 	switch {
 	case !r.Installed:
 		say("%s has no service. Install one with: cabecao-node service install", r.Brain)
@@ -118,7 +117,7 @@ func (a *app) logsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "logs", Short: "Show what the service's node has logged", Example: "  cabecao-node service logs --follow"}
 	last := cmd.Flags().IntP("lines", "n", 50, "how many of the last lines to show")
 	follow := cmd.Flags().BoolP("follow", "f", false, "go on showing new lines, until stopped")
-	return a.onService(cmd, func(cmd *cobra.Command, s node.Service) error {
+	return a.onService(cmd, func(cmd *cobra.Command, s service.Service) error {
 		lines := []string{}
 		err := s.Logs(cmd.Context(), *last, *follow, func(line string) {
 			switch {

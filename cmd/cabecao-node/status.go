@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cabecao-node/internal/problem"
-	"cabecao-node/node"
+	"cabecao-node/node/api"
 	"cabecao-node/node/engine"
 	"cabecao-node/undo"
 )
@@ -18,11 +18,11 @@ func (a *app) statusCommand() *cobra.Command {
 		Short:   "Show whether this machine, the others and the remote agree, and what needs you",
 		Example: "  cabecao-node status\n  cabecao-node status --json",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return call(a, cmd, node.Status, node.None{}, sayStatus) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return call(a, cmd, api.Status, api.None{}, sayStatus) },
 	}
 }
 
-func sayStatus(r node.Report) {
+func sayStatus(r api.Report) {
 	tint := map[engine.State]colour{engine.Synced: green, engine.Blocked: red}[r.State]
 	if tint == "" {
 		tint = yellow
@@ -75,9 +75,9 @@ func (a *app) syncCommand() *cobra.Command {
 		Example: "  cabecao-node sync",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			method, stop := withProgress(a, cmd, node.Sync)
+			method, stop := withProgress(a, cmd, api.Sync)
 			defer stop()
-			return call(a, cmd, method, node.None{}, func(s node.Synced) {
+			return call(a, cmd, method, api.None{}, func(s api.Synced) {
 				switch stop(); {
 				case s.Paused:
 					say("Paused: nothing goes in or out until `cabecao-node resume`.")
@@ -99,8 +99,8 @@ func (a *app) pauseCommand(paused bool) *cobra.Command {
 	}
 	return &cobra.Command{Use: use, Short: short, Example: "  cabecao-node " + use, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return callAsking(a, cmd, node.Pause, func(caller undo.Caller) node.PauseRequest { return node.PauseRequest{Paused: paused, Caller: caller} },
-				func(node.Pausing) { say("%s", done) })
+			return callAsking(a, cmd, api.Pause, func(caller undo.Caller) api.PauseRequest { return api.PauseRequest{Paused: paused, Caller: caller} },
+				func(api.Pausing) { say("%s", done) })
 		},
 	}
 }
@@ -112,9 +112,9 @@ func (a *app) answerCommand(accept bool) *cobra.Command {
 	}
 	return &cobra.Command{Use: verb + " CODE", Short: short, Example: "  cabecao-node " + verb + " mass_delete", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return callAsking(a, cmd, node.Answer, func(caller undo.Caller) node.AnswerRequest {
-				return node.AnswerRequest{Code: problem.Code(args[0]), Accept: accept, Caller: caller}
-			}, func(out node.Answered) { say("Done.") })
+			return callAsking(a, cmd, api.Answer, func(caller undo.Caller) api.AnswerRequest {
+				return api.AnswerRequest{Code: problem.Code(args[0]), Accept: accept, Caller: caller}
+			}, func(out api.Answered) { say("Done.") })
 		},
 	}
 }

@@ -11,7 +11,8 @@ import (
 	"cabecao-node/internal/config"
 	"cabecao-node/internal/problem"
 	"cabecao-node/internal/refusal"
-	"cabecao-node/node"
+	"cabecao-node/node/api"
+	"cabecao-node/oplog/history"
 	"cabecao-node/undo"
 )
 
@@ -19,7 +20,7 @@ const minute = "2006-01-02 15:04"
 
 func (a *app) undoCommand() *cobra.Command {
 	var choice undo.Choice
-	var list node.ListRequest
+	var list api.ListRequest
 	var listing, dryRun bool
 	var wait time.Duration
 	cmd := &cobra.Command{
@@ -37,7 +38,7 @@ func (a *app) undoCommand() *cobra.Command {
 			switch changed := cmd.Flags().Changed; {
 			case listing:
 				list.Session = choice.Session
-				return call(a, cmd, node.List, list, sayOperations)
+				return call(a, cmd, api.List, list, sayOperations)
 			case changed("limit") || changed("edits"):
 				return refusal.New(refusal.Usage, "--limit and --edits go with --list")
 			case changed("op") && choice.Op == "" || changed("session") && choice.Session == "":
@@ -45,10 +46,10 @@ func (a *app) undoCommand() *cobra.Command {
 			case wait < 0:
 				return refusal.New(refusal.Usage, "--wait cannot be negative")
 			case dryRun:
-				return call(a, cmd, node.Preview, node.PreviewRequest{Choice: choice, Caller: a.caller(cmd)}, sayPreview)
+				return call(a, cmd, api.Preview, api.PreviewRequest{Choice: choice, Caller: a.caller(cmd)}, sayPreview)
 			}
-			return callAsking(a, cmd, node.Undo, func(caller undo.Caller) node.UndoRequest {
-				return node.UndoRequest{Choice: choice, Caller: caller, Wait: wait}
+			return callAsking(a, cmd, api.Undo, func(caller undo.Caller) api.UndoRequest {
+				return api.UndoRequest{Choice: choice, Caller: caller, Wait: wait}
 			}, sayUndone)
 		},
 	}
@@ -56,7 +57,7 @@ func (a *app) undoCommand() *cobra.Command {
 	flags.StringVar(&choice.Op, "op", "", "the operation's `id`, or its first 8 or more characters")
 	flags.StringVar(&choice.Session, "session", "", "undo, or list, the session with this `id`")
 	flags.BoolVar(&listing, "list", false, "list operations, newest first")
-	flags.IntVar(&list.Limit, "limit", node.DefaultLimit, "how many to list, at most 200")
+	flags.IntVar(&list.Limit, "limit", api.DefaultLimit, "how many to list, at most 200")
 	flags.BoolVar(&list.Edits, "edits", false, "also list edits made outside Cabeção, which --op can undo too")
 	flags.DurationVar(&wait, "wait", 0, "fail unless every machine has the undo within this time")
 	flags.BoolVar(&dryRun, "dry-run", false, "show what would change, and change nothing")
@@ -66,7 +67,7 @@ func (a *app) undoCommand() *cobra.Command {
 	return cmd
 }
 
-func sayOperations(listing node.Listing) {
+func sayOperations(listing api.Listing) {
 	if len(listing.Operations) == 0 {
 		say("No operations.")
 	}
@@ -75,7 +76,7 @@ func sayOperations(listing node.Listing) {
 	}
 }
 
-func sayOperation(op node.Operation) {
+func sayOperation(op history.Row) {
 	facts := []string{op.Date.Local().Format(minute), op.Action}
 	for _, fact := range []*string{op.Client, op.Machine} {
 		if fact != nil {
@@ -114,7 +115,7 @@ func sayLines(indent string, lines []string) {
 	}
 }
 
-func sayUndone(out node.Outcome) {
+func sayUndone(out api.Outcome) {
 	if out.Op == nil {
 		say("Nothing to change: the files are that way already.")
 		return
@@ -132,7 +133,7 @@ func sayUndone(out node.Outcome) {
 	sayOutcome(out, "To redo")
 }
 
-func sayRestored(out node.Outcome) {
+func sayRestored(out api.Outcome) {
 	if out.Op == nil {
 		sayUndone(out)
 		return
@@ -142,7 +143,7 @@ func sayRestored(out node.Outcome) {
 	sayOutcome(out, "To undo the restore")
 }
 
-func sayTargets(targets []node.Undone) {
+func sayTargets(targets []api.Undone) {
 	var lines []string
 	for _, undone := range targets {
 		lines = append(lines, string(undone.Op)+"  "+strings.Join(undone.Changes[:min(len(undone.Changes), 1)], ""))
@@ -150,7 +151,7 @@ func sayTargets(targets []node.Undone) {
 	sayLines("  ", lines)
 }
 
-func sayPreview(preview node.Previewed) {
+func sayPreview(preview api.Previewed) {
 	say("%s", preview.Title)
 	sayTargets(preview.Undone)
 	sayFiles(preview.Files)
@@ -165,7 +166,7 @@ func sayPreview(preview node.Previewed) {
 }
 
 // sayOutcome says which files changed, which machines have them, and how to take that back.
-func sayOutcome(out node.Outcome, back string) {
+func sayOutcome(out api.Outcome, back string) {
 	// The catalog and the journal change with everything, and questions and previews leave them out too.
 	notes := slices.DeleteFunc(slices.Clone(out.ChangedPaths), func(name string) bool { return name == config.Journal || name == config.Default().IndexMd })
 	if len(notes) == 0 {
@@ -200,14 +201,14 @@ func (a *app) restoreCommand() *cobra.Command {
 				return refusal.New(refusal.Usage, "give a restore tag or a consolidation's id, or else --list")
 			}
 			if dryRun {
-				return call(a, cmd, node.Preview, node.PreviewRequest{Point: args[0], Caller: a.caller(cmd)}, sayPreview)
+				return call(a, cmd, api.Preview, api.PreviewRequest{Point: args[0], Caller: a.caller(cmd)}, sayPreview)
 			}
 			if !listing {
-				return callAsking(a, cmd, node.Restore, func(caller undo.Caller) node.RestoreRequest {
-					return node.RestoreRequest{Point: args[0], Caller: caller, Wait: max(wait, 0)}
+				return callAsking(a, cmd, api.Restore, func(caller undo.Caller) api.RestoreRequest {
+					return api.RestoreRequest{Point: args[0], Caller: caller, Wait: max(wait, 0)}
 				}, sayRestored)
 			}
-			return call(a, cmd, node.RestorePoints, node.None{}, func(out node.Points) {
+			return call(a, cmd, api.RestorePoints, api.None{}, func(out api.Points) {
 				if len(out.Points) == 0 {
 					say("No restore points. A consolidation makes one when it starts.")
 				}

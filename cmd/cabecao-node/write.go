@@ -5,7 +5,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cabecao-node/internal/refusal"
-	"cabecao-node/node"
+	"cabecao-node/node/api"
 	"cabecao-node/undo"
 )
 
@@ -34,9 +34,9 @@ func (a *app) forgetCommand() *cobra.Command {
 					return err
 				}
 			}
-			return callAsking(a, cmd, node.Forget, func(caller undo.Caller) node.ForgetRequest {
-				return node.ForgetRequest{Note: args[0], Reason: reason, Caller: caller}
-			}, func(out node.Forgotten) {
+			return callAsking(a, cmd, api.Forget, func(caller undo.Caller) api.ForgetRequest {
+				return api.ForgetRequest{Note: args[0], Reason: reason, Caller: caller}
+			}, func(out api.Forgotten) {
 				say("Moved to %s.", out.ArchivedPath)
 				sayOutcome(out.Outcome, "To bring it back")
 			})
@@ -58,9 +58,9 @@ func (a *app) recordCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return callAsking(a, cmd, node.Record, func(caller undo.Caller) node.RecordRequest {
-				return node.RecordRequest{Paths: paths, Session: session, Caller: caller}
-			}, func(out node.Outcome) {
+			return callAsking(a, cmd, api.Record, func(caller undo.Caller) api.RecordRequest {
+				return api.RecordRequest{Paths: paths, Session: session, Caller: caller}
+			}, func(out api.Outcome) {
 				if out.Op == nil {
 					say("Nothing to record: those files are committed already.")
 				} else {
@@ -89,7 +89,7 @@ func (a *app) consolidateCommand() *cobra.Command {
 		Example: "  cabecao-node consolidate start",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return call(a, cmd, node.StartConsolidation, a.caller(cmd), func(point undo.Point) {
+			return call(a, cmd, api.StartConsolidation, a.caller(cmd), func(point undo.Point) {
 				say("Started %s, with the restore tag %s.", point.ID, point.Tag)
 				say("Record each write: cabecao-node record PATH --session %s", point.ID)
 				say("Then close it:     cabecao-node consolidate finish %s", point.ID)
@@ -103,7 +103,7 @@ func (a *app) consolidateCommand() *cobra.Command {
 		Example: "  cabecao-node consolidate finish 01M79D4AFWB93BEMF0A5SXPNQB --title 'Merge the notes on Raft'",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return call(a, cmd, node.FinishConsolidation, node.FinishRequest{ID: args[0], Title: title, Caller: a.caller(cmd)}, func(out node.Finished) {
+			return call(a, cmd, api.FinishConsolidation, api.FinishRequest{ID: args[0], Title: title, Caller: a.caller(cmd)}, func(out api.Finished) {
 				if out.Op == nil {
 					say("It wrote nothing, so only its tag is left.")
 					return

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"cabecao-node/internal/refusal"
-	"cabecao-node/node"
+	"cabecao-node/node/api"
 	"cabecao-node/undo"
 )
 
@@ -123,7 +123,7 @@ func (t *story) write(ctx context.Context) (Step, error) {
 func (t *story) undo(ctx context.Context) (Step, error) {
 	step := Step{Name: "undo", Machine: t.laptop.Name, Story: "You undo it.", Command: "cabecao-node undo", Result: "The note is gone from the desktop"}
 	return t.desktop.sees(ctx, step, wrongNote, "", func() error {
-		_, err := node.Undo.Call(ctx, t.laptop.brain, node.UndoRequest{Caller: undo.Person})
+		_, err := api.Undo.Call(ctx, t.laptop.brain, api.UndoRequest{Caller: undo.Person})
 		return err
 	})
 }
@@ -131,14 +131,14 @@ func (t *story) undo(ctx context.Context) (Step, error) {
 func (t *story) consolidate(ctx context.Context) (step Step, err error) {
 	step = Step{Name: "consolidation", Machine: t.laptop.Name, Story: "A consolidation “tidies” your sourdough recipe down to “A kind of bread.”",
 		Result: "The desktop has lost the recipe too"}
-	if t.point, err = node.StartConsolidation.Call(ctx, t.laptop.brain, agent); err != nil {
+	if t.point, err = api.StartConsolidation.Call(ctx, t.laptop.brain, agent); err != nil {
 		return step, err
 	}
 	if err := t.laptop.record(ctx, RecipeNote, spoiltText, t.point.ID); err != nil {
 		return step, err
 	}
 	return t.desktop.sees(ctx, step, RecipeNote, spoiltText, func() error {
-		_, err := node.FinishConsolidation.Call(ctx, t.laptop.brain, node.FinishRequest{ID: t.point.ID, Title: "Tidy the recipes", Caller: agent})
+		_, err := api.FinishConsolidation.Call(ctx, t.laptop.brain, api.FinishRequest{ID: t.point.ID, Title: "Tidy the recipes", Caller: agent})
 		return err
 	})
 }
@@ -158,7 +158,7 @@ func (t *story) restore(ctx context.Context) (Step, error) {
 	agreed := undo.Person
 	agreed.Yes = true
 	return t.desktop.sees(ctx, step, RecipeNote, recipeText, func() error {
-		_, err := node.Restore.Call(ctx, t.laptop.brain, node.RestoreRequest{Point: t.point.Tag, Caller: agreed})
+		_, err := api.Restore.Call(ctx, t.laptop.brain, api.RestoreRequest{Point: t.point.Tag, Caller: agreed})
 		return err
 	})
 }
@@ -168,7 +168,7 @@ func (m *Machine) record(ctx context.Context, name, text, session string) error 
 	if err := m.write(name, text); err != nil {
 		return err
 	}
-	_, err := node.Record.Call(ctx, m.brain, node.RecordRequest{Paths: []string{name}, Session: session, Caller: agent})
+	_, err := api.Record.Call(ctx, m.brain, api.RecordRequest{Paths: []string{name}, Session: session, Caller: agent})
 	return err
 }
 

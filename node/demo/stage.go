@@ -15,6 +15,7 @@ import (
 	"cabecao-node/internal/config"
 	"cabecao-node/internal/refusal"
 	"cabecao-node/node"
+	"cabecao-node/node/api"
 	"cabecao-node/node/engine"
 )
 
@@ -188,7 +189,7 @@ func (m *Machine) start(ctx context.Context, o Options) error {
 // settle waits until the machine agrees with the other one and with the remote.
 func (m *Machine) settle(ctx context.Context) error {
 	return m.await(ctx, "agree with the other one", 10*time.Millisecond, func() bool {
-		s, err := node.Status.Call(ctx, m.brain, node.None{})
+		s, err := api.Status.Call(ctx, m.brain, api.None{})
 		return err == nil && s.State == engine.Synced && len(s.Peers) == 1 && s.Peers[0].Online && s.Peers[0].Head == s.Head && s.Remote.Head == s.Head
 	})
 }

@@ -16,6 +16,8 @@ import (
 	"cabecao-node/internal/refusal"
 	"cabecao-node/internal/repo"
 	"cabecao-node/node"
+	"cabecao-node/node/api"
+	"cabecao-node/node/service"
 )
 
 // Level is how much a finding matters.
@@ -77,7 +79,7 @@ func examine(ctx context.Context, b node.Brain) []Finding {
 	defer r.Close()
 	version, _ := r.Git.Run(ctx, "version")
 	findings := []Finding{found("git", OK, "%s", version), identity(r)}
-	status, err := node.Status.Call(ctx, b, node.None{})
+	status, err := api.Status.Call(ctx, b, api.None{})
 	if err != nil {
 		return append(findings, failed("brain", err))
 	}
@@ -87,7 +89,7 @@ func examine(ctx context.Context, b node.Brain) []Finding {
 			findings = append(findings, Finding{"problem", Error, p.Message, p.Fix})
 		}
 	}
-	if list, err := node.Machines.Call(ctx, b, node.None{}); err != nil {
+	if list, err := api.Machines.Call(ctx, b, api.None{}); err != nil {
 		findings = append(findings, failed("peer", err))
 	} else {
 		if !status.Running {
@@ -106,13 +108,13 @@ func identity(r *repo.Repo) Finding {
 	return found("identity", OK, "Commits are made as %s <%s>.", who.Name, who.Email)
 }
 
-func running(ctx context.Context, b node.Brain, status node.Report) Finding {
-	var service node.ServiceReport
-	if s, err := node.ServiceOf(b); err == nil {
-		service = s.Status(ctx)
+func running(ctx context.Context, b node.Brain, status api.Report) Finding {
+	var unit service.Report
+	if s, err := service.Of(b); err == nil {
+		unit = s.Status(ctx)
 	}
 	switch {
-	case !status.Running && service.Installed:
+	case !status.Running && unit.Installed:
 		return found("node", Error, "The service is installed, but its node is not running.").
 			fix("See why with `cabecao-node service logs`, then run `cabecao-node service install`.")
 	case !status.Running:
@@ -126,8 +128,8 @@ func running(ctx context.Context, b node.Brain, status node.Report) Finding {
 	return found("node", OK, "Running as %s, release %s.", status.Machine, status.Version)
 }
 
-func remote(ctx context.Context, b node.Brain, status node.Report) Finding {
-	switch p, err := node.CheckRemote(ctx, b); {
+func remote(ctx context.Context, b node.Brain, status api.Report) Finding {
+	switch p, err := api.CheckRemote(ctx, b); {
 	case err != nil:
 		return failed("remote", err)
 	case p != nil:

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"cabecao-node/internal/testbed"
-	"cabecao-node/node"
+	"cabecao-node/node/api"
 	"cabecao-node/node/engine"
 )
 
@@ -147,11 +147,11 @@ func TestEachFaultIsFound(t *testing.T) {
 
 func TestAbsenceClocksAndAddresses(t *testing.T) {
 	now := time.Now()
-	away := func(name string, days int, failure string) node.Machine {
-		return node.Machine{Peer: engine.Peer{Machine: name, Key: "0123456789abcdef0123"}, LastSeen: new(now.AddDate(0, 0, -days)),
+	away := func(name string, days int, failure string) api.Machine {
+		return api.Machine{Peer: engine.Peer{Machine: name, Key: "0123456789abcdef0123"}, LastSeen: new(now.AddDate(0, 0, -days)),
 			Addresses: []string{name + ":1"}, Failures: map[string]string{name + ":1": failure}}
 	}
-	findings := peers(node.MachineList{Machines: []node.Machine{{Self: true}, away("old", 90, "no answer"),
+	findings := peers(api.MachineList{Machines: []api.Machine{{Self: true}, away("old", 90, "no answer"),
 		away("new", 2, "another node answers there"), away("wary", 2, "this machine is not on its roster"), {Peer: engine.Peer{Machine: "hidden"}}}}, now)
 	want(t, findings, "absent", Warning, "old", "machines remove 0123")
 	want(t, findings, "peer", Warning, "old:1 (no answer)", "firewall")
@@ -163,7 +163,7 @@ func TestAbsenceClocksAndAddresses(t *testing.T) {
 	}
 
 	skewed := func(by time.Duration) []Finding {
-		return clocks([]node.Machine{{Peer: engine.Peer{Machine: "desktop", Online: true}, ClockSkew: by}}, now, now)
+		return clocks([]api.Machine{{Peer: engine.Peer{Machine: "desktop", Online: true}, ClockSkew: by}}, now, now)
 	}
 	want(t, skewed(-3*time.Minute), "clock", Warning, "desktop is 3m0s behind")
 	want(t, skewed(time.Hour), "clock", Warning, "ahead")

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"cabecao-node/node"
+	"cabecao-node/node/api"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 
 // knock tries each address in place of a node that is stopped. It only connects: a handshake would need
 // the node's key.
-func knock(ctx context.Context, machines []node.Machine) {
+func knock(ctx context.Context, machines []api.Machine) {
 	var all sync.WaitGroup
 	var mu sync.Mutex
 	for i := range machines {
@@ -49,7 +49,7 @@ func knock(ctx context.Context, machines []node.Machine) {
 	all.Wait()
 }
 
-func peers(list node.MachineList, now time.Time) (findings []Finding) {
+func peers(list api.MachineList, now time.Time) (findings []Finding) {
 	if list.SharedError != "" {
 		findings = append(findings, found("nats", Warning, "The server of --nats is not connected: %s.", list.SharedError).
 			fix("Check that it runs, and the node's --nats, --nats-creds and --nats-ca."))
@@ -75,7 +75,7 @@ func peers(list node.MachineList, now time.Time) (findings []Finding) {
 	return findings
 }
 
-func reach(m node.Machine) Finding {
+func reach(m api.Machine) Finding {
 	results := map[string]string{}
 	for _, address := range m.Addresses {
 		results[address] = "no failure"
@@ -108,7 +108,7 @@ func reach(m node.Machine) Finding {
 	return offline.fix("If it is awake, open that port in its firewall. If it is on another network, use a VPN or give both nodes the same --nats URL.")
 }
 
-func clocks(others []node.Machine, newestCommit, now time.Time) (findings []Finding) {
+func clocks(others []api.Machine, newestCommit, now time.Time) (findings []Finding) {
 	const fix = "Turn on automatic time on the machine that is wrong: on Linux, `timedatectl set-ntp true`. Cabeção orders operations by date."
 	compared := 0
 	for _, m := range others {

@@ -11,6 +11,7 @@ import (
 
 	"cabecao-node/internal/refusal"
 	"cabecao-node/node"
+	"cabecao-node/node/api"
 	"cabecao-node/undo"
 )
 
@@ -21,7 +22,7 @@ type done struct {
 }
 
 // report words where a change has arrived, and which call takes it back.
-func report(out node.Outcome, back string) done {
+func report(out api.Outcome, back string) done {
 	if out.Op == nil {
 		return done{"unchanged", "There was nothing to change."}
 	}
@@ -46,7 +47,7 @@ func report(out node.Outcome, back string) done {
 	return done{"done", next + ". " + back}
 }
 
-func byOp(out node.Outcome, what string) string {
+func byOp(out api.Outcome, what string) string {
 	if out.Op == nil {
 		return ""
 	}
@@ -72,9 +73,9 @@ func undoTool(ctx context.Context, brain node.Brain, caller undo.Caller, in undo
 		return nil, refusal.New(refusal.InvalidArgument, "the id is empty").Try("Take one from history, or leave out both op and session.")
 	}
 	caller.Token = in.Token
-	out, err := node.Undo.Call(ctx, brain, node.UndoRequest{Choice: choice, Caller: caller})
+	out, err := api.Undo.Call(ctx, brain, api.UndoRequest{Choice: choice, Caller: caller})
 	return struct {
-		node.Outcome
+		api.Outcome
 		done
 	}{out, report(out, byOp(out, "redo"))}, err
 }
@@ -100,9 +101,9 @@ func forgetTool(ctx context.Context, brain node.Brain, caller undo.Caller, in fo
 		}
 	}
 	caller.Token = in.Token
-	out, err := node.Forget.Call(ctx, brain, node.ForgetRequest{Note: in.ID, Reason: in.Reason, Caller: caller})
+	out, err := api.Forget.Call(ctx, brain, api.ForgetRequest{Note: in.ID, Reason: in.Reason, Caller: caller})
 	return struct {
-		node.Forgotten
+		api.Forgotten
 		done
 	}{out, report(out.Outcome, byOp(out.Outcome, "bring it back"))}, err
 }
@@ -121,7 +122,7 @@ type consolidateInput struct {
 func consolidateTool(ctx context.Context, brain node.Brain, caller undo.Caller, in consolidateInput) (any, error) {
 	switch {
 	case in.Action == "start":
-		point, err := node.StartConsolidation.Call(ctx, brain, caller)
+		point, err := api.StartConsolidation.Call(ctx, brain, caller)
 		return struct {
 			ID    string     `json:"consolidation_id"`
 			Point undo.Point `json:"restore_point"`
@@ -133,10 +134,10 @@ func consolidateTool(ctx context.Context, brain node.Brain, caller undo.Caller, 
 	case in.ID == "":
 		return nil, refusal.New(refusal.InvalidArgument, "finish needs a consolidation_id").Try("Give the one that start returned.")
 	}
-	out, err := node.FinishConsolidation.Call(ctx, brain, node.FinishRequest{ID: in.ID, Title: in.Title, Caller: caller})
+	out, err := api.FinishConsolidation.Call(ctx, brain, api.FinishRequest{ID: in.ID, Title: in.Title, Caller: caller})
 	return struct {
 		ID string `json:"consolidation_id"`
-		node.Finished
+		api.Finished
 		done
 	}{out.Point.ID, out, report(out.Outcome, "To take it all back, call undo with session "+out.Point.ID+".")}, err
 }
@@ -151,7 +152,7 @@ type historyInput struct {
 }
 
 func historyTool(ctx context.Context, brain node.Brain, _ undo.Caller, in historyInput) (any, error) {
-	return node.List.Call(ctx, brain, node.ListRequest{Session: in.Session, Limit: cmp.Or(in.Limit, node.DefaultLimit)})
+	return api.List.Call(ctx, brain, api.ListRequest{Session: in.Session, Limit: cmp.Or(in.Limit, api.DefaultLimit)})
 }
 
 const statusDescription = `Say whether this machine, the person's others (peers) and the git remote agree. state is synced, syncing, ` +
@@ -159,6 +160,6 @@ const statusDescription = `Say whether this machine, the person's others (peers)
 	`offline is normal, and catches up by itself. Each problem has a message and a fix: pass them on, since only the person may ` +
 	`accept or reject one.`
 
-func statusTool(ctx context.Context, brain node.Brain, _ undo.Caller, in node.None) (any, error) {
-	return node.Status.Call(ctx, brain, in)
+func statusTool(ctx context.Context, brain node.Brain, _ undo.Caller, in api.None) (any, error) {
+	return api.Status.Call(ctx, brain, in)
 }

@@ -6,14 +6,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"cabecao-node/internal/problem"
-	"cabecao-node/node"
+	"cabecao-node/node/api"
 	"cabecao-node/node/engine"
 )
 
 const prefix = "cabecao_node_"
 
 // gauges is a collector that reads the status at each scrape.
-type gauges func() (node.Report, error)
+type gauges func() (api.Report, error)
 
 // Describe announces nothing, since the series come and go with the machines.
 func (gauges) Describe(chan<- *prometheus.Desc) {}

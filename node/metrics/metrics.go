@@ -16,6 +16,7 @@ import (
 
 	"cabecao-node/internal/refusal"
 	"cabecao-node/node"
+	"cabecao-node/node/api"
 	"cabecao-node/node/engine"
 )
 
@@ -31,7 +32,7 @@ func Serve(ctx context.Context, n *node.Node, address string) error {
 	if err != nil {
 		return refusal.New(refusal.PortInUse, "--metrics: %v", err).Try("Give it an address of this machine, with a port that is free.")
 	}
-	status := func() (node.Report, error) { return node.Status.On(n, ctx, node.None{}) }
+	status := func() (api.Report, error) { return api.Status.On(n, ctx, api.None{}) }
 	counted := prometheus.NewCounterVec(prometheus.CounterOpts{Name: prefix + "events_total", Help: "Events since the node started."}, []string{"kind"})
 	for _, kind := range []engine.EventKind{engine.EventOp, engine.EventUndo, engine.EventEdit, engine.EventMerge, engine.EventConflict,
 		engine.EventPushed, engine.EventProblem, engine.EventCleared, engine.EventOnline, engine.EventOffline, engine.EventEnrolled} {
@@ -68,7 +69,7 @@ func Serve(ctx context.Context, n *node.Node, address string) error {
 }
 
 // health fails while a problem on this machine needs the person. Being offline or paused is healthy.
-func health(status func() (node.Report, error)) http.HandlerFunc {
+func health(status func() (api.Report, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		report, err := status()
 		if err != nil {

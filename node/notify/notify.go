@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cabecao-node/node"
+	"cabecao-node/node/api"
 	"cabecao-node/node/engine"
 )
 
@@ -34,7 +35,7 @@ func Run(ctx context.Context, n *node.Node) error {
 			}
 		case <-due:
 			due, gathering = nil, false
-			report, err := node.Status.On(n, ctx, node.None{})
+			report, err := api.Status.On(n, ctx, api.None{})
 			if err != nil {
 				continue
 			}

@@ -38,7 +38,7 @@ func TestAMalformedEntryHidesNoOther(t *testing.T) {
 	})
 	d, err := parse(data)
 	must(t, err)
-	want := Roster{[]Member{good.Member}, []Key{gone}, []Drop{{"ok", []object.Hash{{1}}}}}
+	want := Roster{[]Member{good.Member}, []Key{gone}, []Drop{{ID: "ok", Commits: []object.Hash{{1}}}}}
 	if got := d.roster(); got.Digest() != want.Digest() {
 		t.Errorf("got %+v", got)
 	}
@@ -77,7 +77,7 @@ func TestAddresses(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(document{content: content{
 		Members: []entry{signedEntry(Member{Machine: "laptop", Addresses: []string{"127.0.0.1:1"}})},
-		Removed: []Key{NewIdentity().Key()}, Drops: []Drop{{"d", []object.Hash{{1}}}},
+		Removed: []Key{NewIdentity().Key()}, Drops: []Drop{{ID: "d", Commits: []object.Hash{{1}}}},
 	}}.encode())
 	f.Add([]byte(`{"version":2}`))
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -163,7 +163,8 @@ func TestAnOlderRosterUndoesNothing(t *testing.T) {
 	old := run(t, remote, "rev-parse", Branch)
 	b.enrol("127.0.0.1:2")
 	must(t, a.Remove(lost.id.Key()))
-	must(t, a.AddDrop(Drop{"d", []object.Hash{{2}, {1}}}))
+	must(t, a.AddDrop(Drop{"d", []object.Hash{{2}, {1}}, []object.Hash{{3}}}))
+	must(t, a.AddDrop(Drop{"d", nil, []object.Hash{{4}, {3}}}))
 	syncAll(b, a)
 
 	for _, damage := range []func(){
@@ -176,7 +177,8 @@ func TestAnOlderRosterUndoesNothing(t *testing.T) {
 		must(t, fresh.Remove(fresh.id.Key()))
 		syncAll(a, fresh)
 		fresh.knows("a", "b 127.0.0.1:2")
-		if r := fresh.Roster(); !r.IsRemoved(lost.id.Key()) || len(r.Drops) != 1 || len(r.Drops[0].Commits) != 2 {
+		if r := fresh.Roster(); !r.IsRemoved(lost.id.Key()) || len(r.Drops) != 1 || len(r.Drops[0].Commits) != 2 ||
+			len(r.Drops[0].Files) != 2 {
 			t.Errorf("%+v", r)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"cabecao-node/internal/refusal"
+	"cabecao-node/internal/wait"
 )
 
 const (
@@ -21,12 +22,12 @@ const (
 	poll         = 100 * time.Millisecond
 )
 
-func (s Service) hostLock() *flock.Flock { return flock.New(filepath.Join(s.Dir, "service.lock")) }
+func (s Definition) hostLock() *flock.Flock { return flock.New(filepath.Join(s.Dir, "service.lock")) }
 
-func (s Service) failedMark() string { return filepath.Join(s.Dir, "service.failed") }
+func (s Definition) failedMark() string { return filepath.Join(s.Dir, "service.failed") }
 
 // hosted reports whether a Host is running.
-func (s Service) hosted() bool {
+func (s Definition) hosted() bool {
 	lock := s.hostLock()
 	defer lock.Close()
 	free, err := lock.TryLock()
@@ -70,30 +71,21 @@ func Host(ctx context.Context, encodedDir string) error {
 		}
 		fmt.Fprintf(log, "%v; starting again in %v\n", err, restartAfter)
 		_ = write(s.failedMark(), nil)
-		sleep(ctx, restartAfter)
+		wait.Sleep(ctx, restartAfter)
 	}
 	return nil
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }
 
 // until waits for something to stop.
 func until(ctx context.Context, stopped func() bool) bool {
 	for deadline := time.Now().Add(stopPatience); !stopped(); {
-		if !sleep(ctx, poll) || time.Now().After(deadline) {
+		if !wait.Sleep(ctx, poll) || time.Now().After(deadline) {
 			return false
 		}
 	}
 	return ctx.Err() == nil
 }
 
-func stillRunning(s Service, cause error) error {
+func stillRunning(s Definition, cause error) error {
 	return refusal.New(Unavailable, "%v", errors.Join(fmt.Errorf("%s did not stop", s.Name), cause)).Try("End its process, and try again.")
 }

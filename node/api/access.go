@@ -1,4 +1,4 @@
-package node
+package api
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cabecao-node/internal/problem"
+	"cabecao-node/node"
 	"cabecao-node/node/engine"
 )
 
@@ -24,27 +25,29 @@ const RemoteUnreachable problem.Code = "remote_unreachable"
 var credentialVariables = strings.Fields(`SSH_AUTH_SOCK GIT_SSH GIT_SSH_COMMAND GH_TOKEN GITHUB_TOKEN GITLAB_TOKEN GCM_CREDENTIAL_STORE
 	DBUS_SESSION_BUS_ADDRESS GNUPGHOME GIT_SSL_CAINFO SSL_CERT_FILE HTTPS_PROXY https_proxy http_proxy ALL_PROXY all_proxy`)
 
-var remoteAccess = method("remote-access", always[None](reads), func(n *Node, ctx context.Context, _ None) (out access, err error) {
+var remoteAccess = Define("remote-access", node.Reads, tryRemote)
+
+func tryRemote(n *node.Node, ctx context.Context, _ None) (out access, err error) {
 	out.Set = slices.DeleteFunc(slices.Clone(credentialVariables), func(name string) bool { return os.Getenv(name) == "" })
 	var hasRemote bool
-	if err := n.read(func(e *engine.Engine) error { hasRemote = e.Status().Remote.Name != ""; return nil }); err != nil {
+	if err := n.Read(func(e *engine.Engine) error { hasRemote = e.Status().Remote.Name != ""; return nil }); err != nil {
 		return out, err
 	}
 	if !hasRemote {
-		out.Problem = new(problem.New(problem.NoRemote, n.tree.Synced))
+		out.Problem = new(problem.New(problem.NoRemote, n.Tree().Synced))
 		return out, nil
 	}
-	if err := n.remote.Probe(ctx); err != nil {
+	if err := n.Remote().Probe(ctx); err != nil {
 		out.Problem = &problem.Problem{Code: RemoteUnreachable, Message: "The remote cannot be used: " + strings.Join(strings.Fields(err.Error()), " "),
 			Fix: "Check the network and `git remote -v`, and make `git fetch` and `git push` work without a prompt.", Paths: []string{}}
 		return out, ctx.Err()
 	}
-	if n.running { // a hook on the remote refuses only a real push, such as the enrolment
-		n.until(ctx, time.Minute, func(e *engine.Engine) bool {
-			return n.net.syncs > 0 && (e.Status().Remote.Reachable || e.Withholding())
+	if n.Running() { // a hook on the remote refuses only a real push, such as the enrolment
+		n.Until(ctx, time.Minute, func(e *engine.Engine) bool {
+			return n.RosterSyncs() > 0 && (e.Status().Remote.Reachable || e.Withholding())
 		})
 	}
-	return out, n.read(func(e *engine.Engine) error {
+	return out, n.Read(func(e *engine.Engine) error {
 		for _, p := range e.Status().Problems {
 			if p.Code == problem.RemoteDenied || p.Code == problem.UnrelatedHistory {
 				out.Problem = &p
@@ -52,20 +55,20 @@ var remoteAccess = method("remote-access", always[None](reads), func(n *Node, ct
 		}
 		return ctx.Err()
 	})
-})
+}
 
 // CheckRemote says what keeps the node from using the remote, or nil. A running node tries from its own
 // environment; if it fails where this process succeeds, the fix names what it lacks.
-func CheckRemote(ctx context.Context, b Brain) (*problem.Problem, error) {
+func CheckRemote(ctx context.Context, b node.Brain) (*problem.Problem, error) {
 	there, err := remoteAccess.Call(ctx, b, None{})
 	if err != nil || there.Problem == nil || there.Problem.Code != RemoteUnreachable || !b.Running() {
 		return there.Problem, err
 	}
-	n, err := open(ctx, b, Options{}, false)
+	n, err := node.Peek(ctx, b, node.Options{})
 	if err != nil {
 		return nil, err
 	}
-	defer n.close(false)
+	defer n.Close()
 	here, err := remoteAccess.On(n, ctx, None{})
 	if err != nil || here.Problem != nil {
 		return there.Problem, err

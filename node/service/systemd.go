@@ -17,16 +17,16 @@ import (
 // systemd is the user's own instance, whose units are in dir.
 type systemd struct{ dir string }
 
-func unitName(s Service) string { return s.Name + ".service" }
+func unitName(s Definition) string { return s.Name + ".service" }
 
-func (d systemd) file(s Service) string { return filepath.Join(d.dir, unitName(s)) }
+func (d systemd) file(s Definition) string { return filepath.Join(d.dir, unitName(s)) }
 
 func systemctl(ctx context.Context, args ...string) (string, error) {
 	return tool(ctx, "The service needs your own systemd: log in directly, not through su or sudo. Without systemd, have your init system start `cabecao-node run`.",
 		"systemctl", append([]string{"--user"}, args...)...)
 }
 
-func (d systemd) Start(ctx context.Context, s Service) error {
+func (d systemd) Start(ctx context.Context, s Definition) error {
 	if _, err := systemctl(ctx, "show-environment"); err != nil { // with no systemd to ask, no unit is left behind
 		return err
 	}
@@ -40,7 +40,7 @@ func (d systemd) Start(ctx context.Context, s Service) error {
 	return err
 }
 
-func (d systemd) Remove(ctx context.Context, s Service) error {
+func (d systemd) Remove(ctx context.Context, s Definition) error {
 	if !exists(d.file(s)) {
 		return nil
 	}
@@ -54,7 +54,7 @@ func (d systemd) Remove(ctx context.Context, s Service) error {
 	return err
 }
 
-func (d systemd) State(ctx context.Context, s Service) State {
+func (d systemd) State(ctx context.Context, s Definition) State {
 	state := State{Installed: exists(d.file(s)), Definition: d.file(s)}
 	if !state.Installed {
 		return state
@@ -67,7 +67,7 @@ func (d systemd) State(ctx context.Context, s Service) State {
 	return state
 }
 
-func (systemd) Logs(ctx context.Context, s Service, last int, follow bool, each func(string)) error {
+func (systemd) Logs(ctx context.Context, s Definition, last int, follow bool, each func(string)) error {
 	args := []string{"--user-unit=" + unitName(s), "--output=cat", "--no-pager", "--quiet", "--lines=" + strconv.Itoa(last)}
 	if follow {
 		args = append(args, "--follow")
@@ -95,7 +95,7 @@ func (systemd) Logs(ctx context.Context, s Service, last int, follow bool, each 
 	return nil
 }
 
-func unit(s Service) string {
+func unit(s Definition) string {
 	var words []string
 	if strings.ContainsAny(s.Command[0], `"'\$`) || strings.ContainsFunc(s.Command[0], unicode.IsControl) {
 		// systemd takes these in an argument, and not in the program's own path.

@@ -15,15 +15,15 @@ type launchd struct {
 	dir, domain string
 }
 
-func (l launchd) file(s Service) string { return filepath.Join(l.dir, s.Name+".plist") }
+func (l launchd) file(s Definition) string { return filepath.Join(l.dir, s.Name+".plist") }
 
-func (l launchd) target(s Service) string { return l.domain + "/" + s.Name }
+func (l launchd) target(s Definition) string { return l.domain + "/" + s.Name }
 
 func launchctl(ctx context.Context, args ...string) (string, error) {
 	return tool(ctx, "Log in at the Mac's screen, and allow cabecao-node under System Settings > General > Login Items.", "launchctl", args...)
 }
 
-func (l launchd) Start(ctx context.Context, s Service) error {
+func (l launchd) Start(ctx context.Context, s Definition) error {
 	if err := write(l.file(s), []byte(plist(s))); err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func (l launchd) Start(ctx context.Context, s Service) error {
 	return err
 }
 
-func (l launchd) Remove(ctx context.Context, s Service) error {
+func (l launchd) Remove(ctx context.Context, s Definition) error {
 	loaded := func() bool { _, err := launchctl(ctx, "print", l.target(s)); return err == nil }
 	if loaded() {
 		// bootout returns, at times with an error, while the agent is still ending.
@@ -46,7 +46,7 @@ func (l launchd) Remove(ctx context.Context, s Service) error {
 	return remove(l.file(s))
 }
 
-func (l launchd) State(ctx context.Context, s Service) State {
+func (l launchd) State(ctx context.Context, s Definition) State {
 	state := State{Installed: exists(l.file(s)), Definition: l.file(s)}
 	if state.Installed {
 		out, _ := launchctl(ctx, "print", l.target(s))
@@ -56,7 +56,7 @@ func (l launchd) State(ctx context.Context, s Service) State {
 	return state
 }
 
-func plist(s Service) string {
+func plist(s Definition) string {
 	var words, env strings.Builder
 	for _, word := range s.Command {
 		fmt.Fprintf(&words, "\t\t<string>%s</string>\n", xmlText(word))

@@ -1,4 +1,4 @@
-// Package service keeps a program running for one user, without administrator rights: as a unit of the
+// Package service keeps a brain's node running for one user, without administrator rights: as a unit of the
 // user's systemd, a launchd agent, or a Windows task that starts at logon.
 package service
 
@@ -19,8 +19,8 @@ import (
 	"cabecao-node/internal/refusal"
 )
 
-// Service is a command to keep running.
-type Service struct {
+// Definition is a command to keep running.
+type Definition struct {
 	// Name is made of letters, digits and hyphens. Dir is a private folder for its record and its log.
 	Name string `json:"name"`
 	Dir  string `json:"-"`
@@ -45,12 +45,12 @@ type State struct {
 // System is whatever keeps a user's programs running.
 type System interface {
 	// Start defines the service, which must be saved and not running, and starts it now and at each login.
-	Start(ctx context.Context, s Service) error
+	Start(ctx context.Context, s Definition) error
 	// Remove stops the service and takes its definition away. Removing one that is not there is no error.
-	Remove(ctx context.Context, s Service) error
-	State(ctx context.Context, s Service) State
+	Remove(ctx context.Context, s Definition) error
+	State(ctx context.Context, s Definition) State
 	// Logs passes the last lines that it printed to each and, to follow, new ones until ctx ends.
-	Logs(ctx context.Context, s Service, last int, follow bool, each func(line string)) error
+	Logs(ctx context.Context, s Definition, last int, follow bool, each func(line string)) error
 }
 
 // Unavailable is the code of a refusal by the system, or of there being none.
@@ -83,20 +83,20 @@ const (
 
 type record struct {
 	Version int `json:"version"`
-	Service
+	Definition
 }
 
 // Save records the service in its folder.
-func (s Service) Save() error {
+func (s Definition) Save() error {
 	data, _ := json.MarshalIndent(record{recordVersion, s}, "", "  ")
 	return write(filepath.Join(s.Dir, RecordName), data)
 }
 
 // Forget deletes the record.
-func (s Service) Forget() error { return remove(filepath.Join(s.Dir, RecordName)) }
+func (s Definition) Forget() error { return remove(filepath.Join(s.Dir, RecordName)) }
 
 // Load reads the service recorded in dir.
-func Load(dir string) (Service, error) {
+func Load(dir string) (Definition, error) {
 	var r record
 	file := filepath.Join(dir, RecordName)
 	data, err := os.ReadFile(file)
@@ -104,7 +104,7 @@ func Load(dir string) (Service, error) {
 		err = refusal.New(refusal.BadState, "%s is damaged, or from a newer release", file).Try("Run `cabecao-node service install` again.")
 	}
 	r.Dir = dir
-	return r.Service, err
+	return r.Definition, err
 }
 
 // write keeps the file private, since a NATS URL may hold a password.

@@ -1,4 +1,4 @@
-package node
+package api
 
 import (
 	"context"
@@ -6,13 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	"cabecao-node/internal/abort"
 	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/patch"
 	"cabecao-node/internal/problem"
 	"cabecao-node/internal/refusal"
+	"cabecao-node/node"
 	"cabecao-node/node/engine"
+	"cabecao-node/oplog/history"
 	"cabecao-node/undo"
 )
 
@@ -46,16 +47,18 @@ type ConflictList struct {
 }
 
 // Conflicts lists the conflict copies in the branch.
-var Conflicts = method("conflicts", always[ConflictsRequest](reads), func(n *Node, ctx context.Context, in ConflictsRequest) (ConflictList, error) {
+var Conflicts = Define("conflicts", node.Reads, listConflicts)
+
+func listConflicts(n *node.Node, ctx context.Context, in ConflictsRequest) (ConflictList, error) {
 	out := ConflictList{[]Conflict{}}
-	var tree object.Hash
-	if err := n.read(func(e *engine.Engine) (err error) {
+	var head object.Hash
+	if err := n.Read(func(e *engine.Engine) (err error) {
 		found, p := e.Conflicts(), e.Planner(undo.Person)
 		if in.Note != "" {
 			if found, err = conflictsOf(found, in.Note); err != nil {
 				return err
 			}
-			tree = p.Graph.Get(p.Head).Tree
+			head = p.Head
 		}
 		for _, conflict := range found {
 			row := Conflict{Conflict: conflict}
@@ -68,19 +71,17 @@ var Conflicts = method("conflicts", always[ConflictsRequest](reads), func(n *Nod
 	}); err != nil || in.Note == "" {
 		return out, err
 	}
-	reader := n.tree.Reader(ctx)
+	reader := history.OpenCommit(ctx, n.Tree().Repo, n.Contents, head)
 	defer reader.Close()
 	for _, c := range out.Conflicts {
-		for version, name := range map[*patch.Version]string{&c.Note: c.Path, &c.Other: c.Copy} {
-			*version = abort.Must(patch.Read(patch.Source{Store: reader, Contents: object.Unfiltered{Store: reader}}, tree, name))
-		}
+		c.Note, c.Other = reader.Version(c.Path), reader.Version(c.Copy)
 		file := patch.Compare(c.Path, c.Copy, c.Note, c.Other)
 		if c.Diff, c.Omitted = file.Diff, file.Omitted; c.Omitted == "" {
 			c.Joined = patch.Join(c.Note.Text, c.Other.Text)
 		}
 	}
 	return out, nil
-})
+}
 
 // conflictsOf keeps the conflicts that were meant: by the copy's path, else the note's, else either's name.
 func conflictsOf(all []engine.Conflict, given string) ([]engine.Conflict, error) {
@@ -113,9 +114,11 @@ type Resolved struct {
 }
 
 // Resolve settles a conflict, as one operation.
-var Resolve = method("resolve", always[ResolveRequest](writes), func(n *Node, ctx context.Context, in ResolveRequest) (out Resolved, err error) {
-	out.Outcome, err = n.make(ctx, in.Caller, 0, func(p undo.Planner) (undo.Plan, error) {
-		found, err := conflictsOf(n.engine.Conflicts(), in.Note)
+var Resolve = Define("resolve", node.Writes, resolve)
+
+func resolve(n *node.Node, ctx context.Context, in ResolveRequest) (out Resolved, err error) {
+	out.Outcome, err = change(n, ctx, in.Caller, 0, func(e *engine.Engine, p undo.Planner) (undo.Plan, error) {
+		found, err := conflictsOf(e.Conflicts(), in.Note)
 		if err != nil {
 			return undo.Plan{}, err
 		}
@@ -130,4 +133,4 @@ var Resolve = method("resolve", always[ResolveRequest](writes), func(n *Node, ct
 		return p.Resolve(out.Path, out.Copy, in.Resolution)
 	})
 	return out, err
-})
+}

@@ -1,4 +1,4 @@
-package node
+package service
 
 import (
 	"context"
@@ -13,70 +13,63 @@ import (
 
 	"cabecao-node/internal/problem"
 	"cabecao-node/internal/refusal"
-	"cabecao-node/internal/service"
+	"cabecao-node/internal/wait"
+	"cabecao-node/node"
+	"cabecao-node/node/api"
 	"cabecao-node/undo"
 )
 
-// ServiceFailed is the code of a service whose node does not start.
-const ServiceFailed refusal.Code = "service_failed"
-
-// Running reports whether a node answers on this brain.
-func (b Brain) Running() bool {
-	conn := b.dial()
-	if conn != nil {
-		_ = conn.Close()
-	}
-	return conn != nil
-}
+// Failed is the code of a service whose node does not start.
+const Failed refusal.Code = "service_failed"
 
 // Service is a brain's node as the system keeps it running.
 type Service struct {
-	brain  Brain
-	system service.System
+	brain  node.Brain
+	system System
 }
 
-// ServiceOf is the brain's service, installed or not.
-func ServiceOf(b Brain) (Service, error) {
-	system, err := service.Local()
+// Of is the brain's service, installed or not.
+func Of(b node.Brain) (Service, error) {
+	system, err := Local()
 	return Service{b, system}, err
 }
 
-// LocateService is Locate, but also finds a brain that was moved or deleted while it had a service.
-func LocateService(given string) (Service, error) {
-	b, err := Locate(given)
+// Locate is node.Locate, but also finds a brain that was moved or deleted while it had a service.
+func Locate(given string) (Service, error) {
+	b, err := node.Locate(given)
 	if err == nil {
-		return ServiceOf(b)
+		return Of(b)
 	}
 	root, _ := filepath.Abs(given)
-	if top, topErr := Locate(string(filepath.Separator)); topErr == nil && given != "" {
+	if top, topErr := node.Locate(string(filepath.Separator)); topErr == nil && given != "" {
 		home := filepath.Dir(top.State)
 		states, _ := os.ReadDir(home)
 		for _, state := range states {
-			if s, err := service.Load(filepath.Join(home, state.Name())); err == nil && s.Brain == root {
-				return ServiceOf(Brain{Root: root, State: s.Dir})
+			if s, err := Load(filepath.Join(home, state.Name())); err == nil && s.Brain == root {
+				return Of(node.Brain{Root: root, State: s.Dir})
 			}
 		}
 	}
 	return Service{}, err
 }
 
-func (s Service) named() service.Service {
-	return service.Service{Name: "cabecao-node-" + filepath.Base(s.brain.State), Dir: s.brain.State, Brain: s.brain.Root}
+func (s Service) named() Definition {
+	return Definition{Name: "cabecao-node-" + filepath.Base(s.brain.State), Dir: s.brain.State, Brain: s.brain.Root}
 }
 
-// ServiceReport says how a service is doing.
-type ServiceReport struct {
+// Report says how a service is doing.
+type Report struct {
 	Name  string `json:"name"`
 	Brain string `json:"brain"`
-	service.State
+	State
 	Running bool `json:"running"`
 	// Problems is filled in by Install.
 	Problems []problem.Problem `json:"problems,omitempty"`
 }
 
 // Status asks the system and the node.
-func (s Service) Status(ctx context.Context) ServiceReport {
-	return ServiceReport{Name: s.named().Name, Brain: s.brain.Root, State: s.system.State(ctx, s.named()), Running: s.brain.Running()}
+func (s Service) Status(ctx context.Context) Report {
+	return Report{Name: s.named().Name, Brain: s.brain.Root, State: s.system.State(ctx, s.named()), Running: s.brain.Running()}
 }
 
 // Logs passes the service's last lines to each and, to follow, new ones until ctx ends.
@@ -113,36 +106,36 @@ type InstallRequest struct {
 
 // Install makes the service, or replaces it, and succeeds once its node runs and has used the remote. If
 // the node does not start, the service is put back as it was. If only the remote fails, it stays.
-func (s Service) Install(ctx context.Context, in InstallRequest) (ServiceReport, error) {
+func (s Service) Install(ctx context.Context, in InstallRequest) (Report, error) {
 	if err := in.Caller.OnlyPerson("install the service"); err != nil {
-		return ServiceReport{}, err
+		return Report{}, err
 	}
 	wanted, err := s.define(in)
 	if err != nil {
-		return ServiceReport{}, err
+		return Report{}, err
 	}
 	var missing *problem.Problem
-	var status Report
+	var status api.Report
 	if err := s.replace(ctx, func() (err error) {
 		if err := s.start(ctx, wanted, in.Wait); err != nil {
 			return err
 		}
-		if missing, err = CheckRemote(ctx, s.brain); err == nil {
-			status, err = Status.Call(ctx, s.brain, None{})
+		if missing, err = api.CheckRemote(ctx, s.brain); err == nil {
+			status, err = api.Status.Call(ctx, s.brain, api.None{})
 		}
 		if refusal.Is(err, refusal.NotRunning) || err == nil && !status.Running {
 			// A node logs why only once it has closed everything.
 			for end := time.Now().Add(10 * time.Second); !s.system.State(ctx, wanted).Failing && time.Now().Before(end) && ctx.Err() == nil; {
-				sleep(ctx, 100*time.Millisecond)
+				wait.Sleep(ctx, 100*time.Millisecond)
 			}
 			return s.failure(ctx, "stopped right after it started")
 		}
 		return err
 	}); err != nil {
-		return ServiceReport{}, err
+		return Report{}, err
 	}
 	if missing != nil {
-		return ServiceReport{}, refusal.New(refusal.Code(missing.Code), "the service is installed and keeps trying, but it is not syncing. %s", missing.Message).
+		return Report{}, refusal.New(refusal.Code(missing.Code), "the service is installed and keeps trying, but it is not syncing. %s", missing.Message).
 			Try("%s", missing.Fix)
 	}
 	report := s.Status(ctx)
@@ -154,12 +147,12 @@ func (s Service) Install(ctx context.Context, in InstallRequest) (ServiceReport,
 // them: an SSH agent's socket often lasts only as long as the terminal, and would prove nothing.
 var carried = []string{"PATH", "CABECAO_CONFIG_DIR", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"}
 
-func (s Service) define(in InstallRequest) (service.Service, error) {
+func (s Service) define(in InstallRequest) (Definition, error) {
 	wanted := s.named()
-	if err := s.brain.checkConfig(true); err != nil {
+	if err := s.brain.CheckConfig(true); err != nil {
 		return wanted, err
 	}
-	program, err := Program()
+	program, err := node.Program()
 	if err != nil {
 		return wanted, err
 	}
@@ -191,7 +184,7 @@ func (s Service) define(in InstallRequest) (service.Service, error) {
 
 // replace removes any earlier service and runs install. If that fails, the earlier one is put back.
 func (s Service) replace(ctx context.Context, install func() error) error {
-	earlier, unknown := service.Load(s.brain.State)
+	earlier, unknown := Load(s.brain.State)
 	if !s.Status(ctx).Installed {
 		unknown = fs.ErrNotExist
 	} else if err := s.system.Remove(ctx, s.named()); err != nil {
@@ -212,10 +205,10 @@ func (s Service) replace(ctx context.Context, install func() error) error {
 	return refused.Try("%s", strings.TrimSpace(refused.Hint+" "+outcome))
 }
 
-func (s Service) start(ctx context.Context, wanted service.Service, wait time.Duration) error {
+func (s Service) start(ctx context.Context, wanted Definition, patience time.Duration) error {
 	// Another node's answers would be taken for the service's. One that was just stopped gets a moment to go.
 	for deadline := time.Now().Add(time.Second); s.brain.Running(); {
-		if !sleep(ctx, 50*time.Millisecond) || time.Now().After(deadline) {
+		if !wait.Sleep(ctx, 50*time.Millisecond) || time.Now().After(deadline) {
 			return refusal.New(refusal.AlreadyRunning, "a node is already running on %s, outside the service", s.brain.Root).Try("Stop that `cabecao-node run` first.")
 		}
 	}
@@ -225,14 +218,14 @@ func (s Service) start(ctx context.Context, wanted service.Service, wait time.Du
 	if err := s.system.Start(ctx, wanted); err != nil {
 		return err
 	}
-	for deadline := time.Now().Add(wait); !s.brain.Running(); {
+	for deadline := time.Now().Add(patience); !s.brain.Running(); {
 		switch {
-		case !sleep(ctx, 100*time.Millisecond):
+		case !wait.Sleep(ctx, 100*time.Millisecond):
 			return refusal.New(refusal.Declined, "the install was interrupted")
 		case s.system.State(ctx, wanted).Failing:
 			return s.failure(ctx, "did not start")
 		case time.Now().After(deadline):
-			return s.failure(ctx, "did not answer within "+wait.String())
+			return s.failure(ctx, "did not answer within "+patience.String())
 		}
 	}
 	return nil
@@ -243,5 +236,5 @@ func (s Service) failure(ctx context.Context, what string) error {
 	if err := s.Logs(ctx, 8, false, func(line string) { log.WriteString("\n  " + line) }); err != nil {
 		log.WriteString("\n  " + err.Error())
 	}
-	return refusal.New(ServiceFailed, "the service's node %s. Its log ends:%s", what, &log).Try("Mend that, and install again.")
+	return refusal.New(Failed, "the service's node %s. Its log ends:%s", what, &log).Try("Mend that, and install again.")
 }

@@ -1,10 +1,11 @@
-package node
+package api
 
 import (
 	"context"
 	"time"
 
 	"cabecao-node/internal/problem"
+	"cabecao-node/node"
 	"cabecao-node/node/engine"
 	"cabecao-node/undo"
 )
@@ -25,23 +26,23 @@ const (
 )
 
 // exchange commits the edits, ends any hold, and waits until there is nothing more to give or take.
-func (n *Node) exchange(ctx context.Context, most time.Duration) error {
-	if err := n.change(ctx, (*engine.Engine).Flush); err != nil {
+func exchange(n *node.Node, ctx context.Context, most time.Duration) error {
+	if err := n.Change(ctx, (*engine.Engine).Flush); err != nil {
 		return err
 	}
-	if !n.running && n.net.mesh != nil {
-		n.until(ctx, dialWait, func(*engine.Engine) bool { return len(n.offline()) == 0 })
+	if !n.Running() && n.Key() != "" {
+		n.Until(ctx, dialWait, func(e *engine.Engine) bool { return len(offline(e)) == 0 })
 	}
-	n.until(ctx, most, func(e *engine.Engine) bool { return e.Exchanged() && n.net.syncs > 0 })
+	n.Until(ctx, most, func(e *engine.Engine) bool { return e.Exchanged() && n.RosterSyncs() > 0 })
 	return ctx.Err()
 }
 
 // Sync does one round with everyone who can be reached.
-var Sync = method("sync", always[None](exchanges), func(n *Node, ctx context.Context, _ None) (out Synced, err error) {
-	if err := n.exchange(ctx, syncWait); err != nil {
+var Sync = Define("sync", node.Exchanges, func(n *node.Node, ctx context.Context, _ None) (out Synced, err error) {
+	if err := exchange(n, ctx, syncWait); err != nil {
 		return out, err
 	}
-	err = n.do(func(e *engine.Engine) error {
+	err = n.Do(func(e *engine.Engine) error {
 		s := e.Status()
 		out = Synced{Status: "ok", Problems: s.Problems, Paused: s.Paused, Reached: []string{}}
 		for _, peer := range s.Peers {
@@ -76,14 +77,16 @@ type Answered struct {
 }
 
 // Answer settles a problem that is a question.
-var Answer = method("answer", always[AnswerRequest](writes), func(n *Node, ctx context.Context, in AnswerRequest) (out Answered, err error) {
+var Answer = Define("answer", node.Writes, answer)
+
+func answer(n *node.Node, ctx context.Context, in AnswerRequest) (out Answered, err error) {
 	out.Code = in.Code
-	err = n.change(ctx, func(e *engine.Engine) (err error) {
+	err = n.Change(ctx, func(e *engine.Engine) (err error) {
 		out.Done, err = e.Answer(in.Caller, in.Code, in.Accept)
 		return err
 	})
 	return out, err
-})
+}
 
 // PauseRequest pauses or resumes.
 type PauseRequest struct {
@@ -97,8 +100,8 @@ type Pausing struct {
 }
 
 // Pause stops or resumes everything that goes in or out. An agent needs the person's agreement for either.
-var Pause = method("pause", always[PauseRequest](writes), func(n *Node, _ context.Context, in PauseRequest) (Pausing, error) {
-	return Pausing{in.Paused}, n.do(func(e *engine.Engine) error {
+var Pause = Define("pause", node.Writes, func(n *node.Node, _ context.Context, in PauseRequest) (Pausing, error) {
+	return Pausing{in.Paused}, n.Do(func(e *engine.Engine) error {
 		if !in.Caller.IsPerson() && in.Paused != e.Saved.Paused {
 			what := "Resume syncing this brain: what was written while paused goes to the other machines."
 			if in.Paused {

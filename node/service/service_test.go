@@ -25,8 +25,8 @@ var update = flag.Bool("update", false, "write the golden files")
 
 const awkward = `/home/zé/meu "cérebro" 100%h %PATH% $HOME <a&b> it's\`
 
-func sample(dir string) Service {
-	return Service{Name: "cabecao-node-meu-cerebro-0a1b", Dir: dir, Brain: awkward,
+func sample(dir string) Definition {
+	return Definition{Name: "cabecao-node-meu-cerebro-0a1b", Dir: dir, Brain: awkward,
 		Command: []string{"/opt/my tools/cabecao-node", "run", "--brain=" + awkward},
 		Env:     []string{"PATH=/usr/bin:" + awkward, "LINES=one\nExecStartPre=/two"}}
 }
@@ -186,7 +186,7 @@ func TestTheHostRunsTheCommandAgainAfterAFailure(t *testing.T) {
 }
 
 func TestALongLogIsTrimmedUnderItsWriterAndItsReader(t *testing.T) {
-	s := Service{Dir: t.TempDir()}
+	s := Definition{Dir: t.TempDir()}
 	writer, err := os.OpenFile(s.log(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	check(t, err)
 	defer writer.Close()

@@ -8,13 +8,20 @@ import (
 	"os/exec"
 	"runtime"
 	"time"
+
+	"cabecao-node/node"
 )
 
-// Browse shows the link in the person's browser: $BROWSER, or else the system's. Other users can read a
+// Browse shows the page in the person's browser: $BROWSER, or else the system's. Other users can read a
 // program's arguments, so the browser is given a file that only this user can, and which leads to the link.
-func Browse(link, file string) error {
-	page := `<!doctype html><meta charset="utf-8"><title>cabecao-node</title><meta http-equiv="refresh" content="0;url=` + html.EscapeString(link) + `">`
-	if err := os.WriteFile(file, []byte(page), 0o600); err != nil {
+func Browse(b node.Brain, page Page) error {
+	if err := b.MakeState(); err != nil {
+		return err
+	}
+	file := b.File("open.html")
+	redirect := `<!doctype html><meta charset="utf-8"><title>cabecao-node</title>` +
+		`<meta http-equiv="refresh" content="0;url=` + html.EscapeString(page.BrowserLink) + `">`
+	if err := os.WriteFile(file, []byte(redirect), 0o600); err != nil {
 		return err
 	}
 	cmd := exec.Command("xdg-open", file)

@@ -9,15 +9,31 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
+
+	"cabecao-node/internal/wait"
+	"cabecao-node/node"
 )
 
-func (s Service) log() string { return filepath.Join(s.Dir, "service.log") }
+func (s Definition) log() string { return filepath.Join(s.Dir, "service.log") }
 
 // longestLog is the size past which the log is started afresh.
 const longestLog = 5 << 20
 
+// TrimLogs keeps the log of the node's service short, until ctx ends.
+func TrimLogs(ctx context.Context, n *node.Node) error {
+	for {
+		if err := (Definition{Dir: n.State}).TrimLog(); err != nil {
+			n.Options().Log.Warn("the log could not be trimmed", "error", err)
+		}
+		if !wait.Sleep(ctx, 10*time.Minute) {
+			return nil
+		}
+	}
+}
+
 // TrimLog moves the text of a long log to service.log.old. The file itself stays, since the system holds it open.
-func (s Service) TrimLog() error {
+func (s Definition) TrimLog() error {
 	if info, err := os.Stat(s.log()); err != nil || info.Size() <= longestLog {
 		return nil
 	}
@@ -34,7 +50,7 @@ func (s Service) TrimLog() error {
 // logFile reads the log on systems that have no journal.
 type logFile struct{}
 
-func (logFile) Logs(ctx context.Context, s Service, last int, follow bool, each func(string)) error {
+func (logFile) Logs(ctx context.Context, s Definition, last int, follow bool, each func(string)) error {
 	file, err := os.Open(s.log())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -57,7 +73,7 @@ func (logFile) Logs(ctx context.Context, s Service, last int, follow bool, each 
 		for _, line := range lines {
 			each(line)
 		}
-		if lines, caughtUp = nil, true; !follow || !sleep(ctx, 2*poll) {
+		if lines, caughtUp = nil, true; !follow || !wait.Sleep(ctx, 2*poll) {
 			return nil
 		}
 		at, _ := file.Seek(0, io.SeekCurrent)

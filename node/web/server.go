@@ -1,5 +1,5 @@
-// Package web serves the page to one person's browser, on loopback. It knows nothing of brains: it guards
-// and carries the calls that it is given.
+// Package web is the page: its files, what it may ask of a brain, and the server that gives it to one
+// person's browser, on loopback.
 package web
 
 import (
@@ -21,26 +21,18 @@ import (
 	"time"
 
 	"cabecao-node/internal/refusal"
+	"cabecao-node/node"
 )
 
 //go:embed page
 var assets embed.FS
 
-// Call answers one request of the page.
-type Call func(context.Context, json.RawMessage) (any, error)
-
-// Backend is what the page can do. Watch sends each new state until its context ends or send fails.
-type Backend struct {
-	Calls map[string]Call
-	Watch func(ctx context.Context, send func(any) error)
-}
-
-// Server is the page on a port of its own.
+// server is the page on a port of its own.
 //
 // Everything but the page's own files needs its token. The token is in no address: a link holds a ticket,
 // which the page trades for it once, so that a link left in a terminal or in the browser's history is worthless.
-type Server struct {
-	backend  Backend
+type server struct {
+	brain    node.Brain
 	listener net.Listener
 	token    string
 
@@ -53,19 +45,19 @@ const TicketLife = 10 * time.Minute
 
 const longestRequest = 4 << 20
 
-// Listen opens a free port on 127.0.0.1. Serve closes it.
-func Listen(backend Backend) (*Server, error) {
+// listen opens a free port on 127.0.0.1, which serve closes.
+func listen(b node.Brain) (*server, error) {
 	listener, err := net.Listen("tcp4", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("opening a port for the page: %w", err)
 	}
-	return &Server{backend: backend, listener: listener, token: rand.Text(), tickets: map[string]time.Time{}}, nil
+	return &server{brain: b, listener: listener, token: rand.Text(), tickets: map[string]time.Time{}}, nil
 }
 
-func (s *Server) origin() string { return "http://" + s.listener.Addr().String() }
+func (s *server) origin() string { return "http://" + s.listener.Addr().String() }
 
-// Link returns an address that lets one browser tab in.
-func (s *Server) Link() string {
+// link returns an address that lets one browser tab in.
+func (s *server) link() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	ticket, now := rand.Text(), time.Now()
@@ -74,8 +66,8 @@ func (s *Server) Link() string {
 	return s.origin() + "/#" + ticket
 }
 
-// Serve answers until ctx ends.
-func (s *Server) Serve(ctx context.Context) {
+// serve answers until ctx ends.
+func (s *server) serve(ctx context.Context) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /", serveAsset)
 	mux.HandleFunc("POST /api/enter", s.enter)
@@ -92,7 +84,7 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 // guard refuses other sites: those that call from their own origin, and those that point their name here.
-func (s *Server) guard(next http.Handler) http.Handler {
+func (s *server) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for name, value := range map[string]string{"Content-Security-Policy": policy, "Cache-Control": "no-store", "Referrer-Policy": "same-origin",
 			"X-Content-Type-Options": "nosniff", "Cross-Origin-Resource-Policy": "same-origin", "Cross-Origin-Opener-Policy": "same-origin"} {
@@ -115,7 +107,7 @@ func notLetIn(w http.ResponseWriter) {
 	reply(w, http.StatusUnauthorized, nil, refusal.New(refusal.PersonOnly, "this link has been used or has expired").Try("Run `cabecao-node open` for a new one."))
 }
 
-func (s *Server) private(next http.HandlerFunc) http.HandlerFunc {
+func (s *server) private(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if subtle.ConstantTimeCompare([]byte(bearer(r)), []byte(s.token)) != 1 {
 			notLetIn(w)
@@ -125,7 +117,7 @@ func (s *Server) private(next http.HandlerFunc) http.HandlerFunc {
 	}
 }
 
-func (s *Server) enter(w http.ResponseWriter, r *http.Request) {
+func (s *server) enter(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	expires := s.tickets[bearer(r)]
 	delete(s.tickets, bearer(r))
@@ -137,24 +129,24 @@ func (s *Server) enter(w http.ResponseWriter, r *http.Request) {
 	reply(w, http.StatusOK, s.token, nil)
 }
 
-func (s *Server) call(w http.ResponseWriter, r *http.Request) {
-	call := s.backend.Calls[r.PathValue("name")]
+func (s *server) call(w http.ResponseWriter, r *http.Request) {
+	call := calls[r.PathValue("name")]
 	var in json.RawMessage
 	if call == nil {
 		reply(w, http.StatusNotFound, nil, refusal.New(refusal.NotFound, "the page has no such call"))
 	} else if err := json.NewDecoder(r.Body).Decode(&in); err != nil {
 		reply(w, http.StatusBadRequest, nil, refusal.New(refusal.InvalidArgument, "the request cannot be read: %v", err))
 	} else {
-		out, err := call(r.Context(), in)
+		out, err := call(r.Context(), s.brain, in)
 		reply(w, http.StatusOK, out, err)
 	}
 }
 
 // watch answers with a line of JSON for each state.
-func (s *Server) watch(w http.ResponseWriter, r *http.Request) {
+func (s *server) watch(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.Copy(io.Discard, r.Body) // only then does the server notice the browser hanging up
 	w.Header().Set("Content-Type", "application/x-ndjson")
-	s.backend.Watch(r.Context(), func(state any) error {
+	watchState(r.Context(), s.brain, func(state any) error {
 		if err := json.NewEncoder(w).Encode(state); err != nil {
 			return err
 		}

@@ -24,7 +24,7 @@ func schtasks(ctx context.Context, args ...string) error {
 	return err
 }
 
-func (t scheduler) Start(ctx context.Context, s Service) error {
+func (t scheduler) Start(ctx context.Context, s Definition) error {
 	if strings.Count(s.Command[0], "%") > 1 {
 		return refusal.New(refusal.InvalidArgument, "Task Scheduler would read a part of %s as a variable", s.Command[0]).
 			Try("Move the program to a folder without a percent sign in its name.")
@@ -44,7 +44,7 @@ func (t scheduler) Start(ctx context.Context, s Service) error {
 	return schtasks(ctx, "/Run", "/TN", s.Name)
 }
 
-func (t scheduler) Remove(ctx context.Context, s Service) error {
+func (t scheduler) Remove(ctx context.Context, s Definition) error {
 	if !t.State(ctx, s).Installed {
 		return nil
 	}
@@ -56,7 +56,7 @@ func (t scheduler) Remove(ctx context.Context, s Service) error {
 }
 
 // State reads nothing that schtasks prints, since that is in the user's language.
-func (scheduler) State(ctx context.Context, s Service) State {
+func (scheduler) State(ctx context.Context, s Definition) State {
 	state := State{Installed: schtasks(ctx, "/Query", "/TN", s.Name) == nil, Definition: "the task " + s.Name}
 	if state.Installed {
 		state.Failing, state.Caveat = s.hosted() && exists(s.failedMark()), "It runs while you are logged in."
@@ -66,7 +66,7 @@ func (scheduler) State(ctx context.Context, s Service) State {
 
 // task starts Host, since a task has no environment, log or restart after an error of its own. The folder
 // is encoded: Task Scheduler expands %NAME% in arguments, and has no way to escape that.
-func (t scheduler) task(s Service) string {
+func (t scheduler) task(s Definition) string {
 	return fmt.Sprintf(`<?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
   <RegistrationInfo><Description>cabecao-node for %s</Description></RegistrationInfo>

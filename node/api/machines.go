@@ -1,18 +1,15 @@
-package node
+package api
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"cabecao-node/internal/problem"
 	"cabecao-node/internal/refusal"
+	"cabecao-node/node"
 	"cabecao-node/node/engine"
-	"cabecao-node/replication/mesh"
 	"cabecao-node/replication/roster"
 	"cabecao-node/undo"
 )
@@ -37,30 +34,23 @@ type MachineList struct {
 }
 
 // Machines lists the roster, this machine first.
-var Machines = method("machines", always[None](reads), func(n *Node, _ context.Context, _ None) (out MachineList, err error) {
-	err = n.read(func(e *engine.Engine) error {
+var Machines = Define("machines", node.Reads, listMachines)
+
+func listMachines(n *node.Node, _ context.Context, _ None) (out MachineList, err error) {
+	err = n.Read(func(e *engine.Engine) error {
 		s := e.Status()
-		out.Machines = []Machine{{Self: true, Version: Version, Peer: engine.Peer{Key: e.Self, Machine: n.Machine, Online: n.running,
+		out.Machines = []Machine{{Self: true, Version: node.Version, Peer: engine.Peer{Key: e.Self, Machine: n.Machine, Online: n.Running(),
 			Head: s.Head, Problems: s.Problems}}}
 		for _, peer := range s.Peers {
 			out.Machines = append(out.Machines, Machine{Peer: peer})
 		}
 		return nil
 	})
-	links := map[roster.Key]mesh.Peer{}
-	if n.running {
-		for _, link := range n.net.mesh.Peers() {
-			links[link.Key] = link
-		}
-		if err := n.net.mesh.SharedError(); err != nil {
-			out.SharedError = err.Error()
-		}
-	} else {
-		for key, seen := range mesh.LastSeen(n.file("seen.json")) {
-			links[key] = mesh.Peer{LastSeen: seen}
-		}
+	links, sharedErr := n.Links()
+	if sharedErr != nil {
+		out.SharedError = sharedErr.Error()
 	}
-	known := n.book.Roster()
+	known := n.Roster().Roster()
 	for i := range out.Machines {
 		m := &out.Machines[i]
 		member, enrolled := known.Member(m.Key)
@@ -68,10 +58,13 @@ var Machines = method("machines", always[None](reads), func(n *Node, _ context.C
 			m.Version, m.Branch = member.Version, member.Branch
 		}
 		link := links[m.Key]
-		m.LastSeen, m.Route, m.ClockSkew, m.Failures = optional(link.LastSeen), link.Route, link.ClockSkew, link.Failures
+		if !link.LastSeen.IsZero() {
+			m.LastSeen = &link.LastSeen
+		}
+		m.Route, m.ClockSkew, m.Failures = link.Route, link.ClockSkew, link.Failures
 	}
 	return out, err
-})
+}
 
 // RemoveRequest names a machine, or gives the start of its key.
 type RemoveRequest struct {
@@ -90,14 +83,16 @@ type Removal struct {
 const rosterWait = 5 * time.Second
 
 // RemoveMachine takes a key off the roster for good.
-var RemoveMachine = method("machines-remove", always[RemoveRequest](exchanges), func(n *Node, ctx context.Context, in RemoveRequest) (out Removal, err error) {
+var RemoveMachine = Define("machines-remove", node.Exchanges, removeMachine)
+
+func removeMachine(n *node.Node, ctx context.Context, in RemoveRequest) (out Removal, err error) {
 	if err := in.Caller.OnlyPerson("remove a machine"); err != nil {
 		return out, err
 	}
-	n.until(ctx, rosterWait, func(*engine.Engine) bool { return n.net.syncs > 0 })
+	n.Until(ctx, rosterWait, func(*engine.Engine) bool { return n.RosterSyncs() > 0 })
 	var matches []roster.Member
 	var keys []string
-	for _, m := range n.book.Roster().Members {
+	for _, m := range n.Roster().Roster().Members {
 		if m.Machine == strings.ToLower(in.Name) || len(in.Name) >= 4 && strings.HasPrefix(string(m.Key), strings.ToLower(in.Name)) {
 			matches, keys = append(matches, m), append(keys, m.Key.Short())
 		}
@@ -112,26 +107,27 @@ var RemoveMachine = method("machines-remove", always[RemoveRequest](exchanges), 
 	out = Removal{Machine: matches[0].Machine, Key: matches[0].Key,
 		NextStep: "Revoke its git credentials too (its SSH key or token): with them it can still read the brain, and enrol again."}
 	var syncs int
-	if err := n.do(func(e *engine.Engine) error {
+	if err := n.Do(func(e *engine.Engine) error {
 		if out.Key == e.Self {
 			return refusal.New(refusal.InvalidArgument, "%s is this machine", out.Machine).Try("Remove it from another one, or just stop its node.")
 		}
 		_, err := e.Approve(in.Caller, undo.Question{Binding: "remove " + string(out.Key),
 			Summary: "Remove " + out.Machine + " (key " + out.Key.Short() + ") for good. No machine will talk to that key again."})
-		if syncs = n.net.syncs; err == nil {
-			err = n.book.Remove(out.Key)
-			n.takeRoster(true)
+		if err != nil {
+			return err
 		}
-		return err
+		syncs = n.RosterSyncs()
+		return n.Roster().Remove(out.Key)
 	}); err != nil {
 		return out, err
 	}
-	n.until(ctx, rosterWait, func(*engine.Engine) bool {
-		return !n.book.Pending() || n.net.syncs > syncs+1 || n.net.syncs > syncs && !n.engine.Status().Remote.Reachable
+	n.Until(ctx, rosterWait, func(e *engine.Engine) bool {
+		return !n.Roster().Pending() || n.RosterSyncs() > syncs+1 ||
+			n.RosterSyncs() > syncs && !e.Status().Remote.Reachable
 	})
-	out.Recorded = !n.book.Pending()
+	out.Recorded = !n.Roster().Pending()
 	return out, nil
-})
+}
 
 // Joined is the answer of Join. A node that is not running enrols at its next start.
 type Joined struct {
@@ -140,31 +136,27 @@ type Joined struct {
 }
 
 // Join gives this machine a new key, and retires the old one.
-var Join = method("machines-join", always[undo.Caller](writes), func(n *Node, _ context.Context, caller undo.Caller) (out Joined, err error) {
+var Join = Define("machines-join", node.Writes, join)
+
+func join(n *node.Node, _ context.Context, caller undo.Caller) (out Joined, err error) {
 	if err := caller.OnlyPerson("enrol a machine"); err != nil {
 		return out, err
 	}
-	err = n.do(func(e *engine.Engine) error {
-		if e.Self != "" && !slices.Contains(n.book.Roster().Removed, e.Self) {
+	err = n.Do(func(e *engine.Engine) error {
+		if e.Self != "" && !slices.Contains(n.Roster().Roster().Removed, e.Self) {
 			if _, err := e.Approve(caller, undo.Question{Binding: "join " + string(e.Self),
 				Summary: "As far as this machine knows, it was not removed. Retire its key and enrol it under a new one."}); err != nil {
 				return err
 			}
-			if err := n.book.Remove(e.Self); err != nil {
+			if err := n.Roster().Remove(e.Self); err != nil {
 				return err
 			}
 		}
-		if err := os.Remove(n.file("key")); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		identity, err := n.identity(true)
-		if err == nil {
-			out = Joined{identity.Key(), n.running}
-		}
-		return err
+		return nil
 	})
-	if err == nil && n.running {
-		n.stop(errRestart)
+	if err != nil {
+		return out, err
 	}
-	return out, err
-})
+	key, err := n.NewKey()
+	return Joined{key, n.Running()}, err
+}

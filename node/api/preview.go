@@ -1,15 +1,16 @@
-package node
+package api
 
 import (
 	"context"
-	"os"
 
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/patch"
 	"cabecao-node/internal/problem"
 	"cabecao-node/internal/refusal"
+	"cabecao-node/node"
 	"cabecao-node/node/engine"
 	"cabecao-node/oplog"
+	"cabecao-node/oplog/history"
 	"cabecao-node/undo"
 )
 
@@ -22,8 +23,7 @@ type PreviewRequest struct {
 
 // Previewed is what an undo or a restore would do. With Token, it goes ahead only if it still does that.
 type Previewed struct {
-	// Kind is undo, redo or restore.
-	Kind     string       `json:"kind"`
+	Kind     history.Kind `json:"kind"`
 	Title    string       `json:"title"`
 	Undone   []Undone     `json:"undone"`
 	Files    []patch.File `json:"files"`
@@ -32,33 +32,32 @@ type Previewed struct {
 }
 
 // Preview plans an undo or a restore, and changes nothing.
-var Preview = method("preview", always[PreviewRequest](reads), func(n *Node, _ context.Context, in PreviewRequest) (Previewed, error) {
+var Preview = Define("preview", node.Reads, preview)
+
+func preview(n *node.Node, _ context.Context, in PreviewRequest) (Previewed, error) {
 	out := Previewed{Undone: []Undone{}, Warnings: []string{}}
 	// The token's key is kept there, and no node may have run yet.
-	if err := os.MkdirAll(n.State, 0o700); err != nil {
-		return out, refusal.New(refusal.BadState, "the state folder cannot be made: %v", err).Try("Set CABECAO_NODE_HOME to a folder that you can write to.")
+	if err := n.MakeState(); err != nil {
+		return out, err
 	}
 	var set patch.Set
-	err := n.read(func(e *engine.Engine) error {
+	err := n.Read(func(e *engine.Engine) error {
 		p := e.Planner(in.Caller)
 		plan, err := in.plan(p, e.Tags)
 		if err != nil {
 			return err
 		}
 		out.Kind, out.Title = previewKind(p, plan), plan.Title
-		for _, target := range plan.Targets {
-			changes := target.Changes
-			if target.Op == "" {
-				changes = []string{"edit: " + target.Subject}
-			}
-			out.Undone = append(out.Undone, Undone{target.ID(), target.Hash, append([]string{}, changes...)})
-		}
+		out.Undone = undone(plan.Targets)
 		// What the plan merged is a draft, which lasts only as long as this turn of the loop.
 		changes := p.Notes(plan)
-		if set, err = patch.Load(patch.Source{Store: n.tree, Contents: p.Graph.Contents}, p.Graph.Get(p.Head).Tree, plan.Tree, changes); err != nil {
+		if set, err = patch.Load(patch.Source{Store: n.Tree(), Contents: p.Graph.Contents}, p.Graph.Get(p.Head).Tree, plan.Tree, changes); err != nil {
 			return err
 		}
-		out.Warnings = append(out.Warnings, n.cautions(p, changes, in.Point != "")...)
+		out.Warnings = append(out.Warnings, uncommitted(n, p, changes)...)
+		if in.Point != "" && n.Live() {
+			out.Warnings = append(out.Warnings, laterWork(e)...)
+		}
 		_, err = e.Approve(undo.Caller{Client: in.Caller.Client}, p.Question(plan))
 		if refusal.Is(err, refusal.NeedsConfirming) {
 			out.Token, err = refusal.From(err).Question.Token, nil
@@ -67,7 +66,7 @@ var Preview = method("preview", always[PreviewRequest](reads), func(n *Node, _ c
 	})
 	out.Files = set.Files()
 	return out, err
-})
+}
 
 func (in PreviewRequest) plan(p undo.Planner, tags func() []undo.Point) (undo.Plan, error) {
 	if p.Head.IsZero() {
@@ -82,26 +81,26 @@ func (in PreviewRequest) plan(p undo.Planner, tags func() []undo.Point) (undo.Pl
 	return p.Restore(point), nil
 }
 
-func previewKind(p undo.Planner, plan undo.Plan) string {
+func previewKind(p undo.Planner, plan undo.Plan) history.Kind {
 	if plan.Message.Restores != "" {
-		return "restore"
+		return history.Restore
 	}
 	state := p.Graph.At(p.Head)
 	for _, target := range plan.Targets {
 		if !target.IsUndo() || state.IsRedo(target) {
-			return "undo"
+			return history.Undo
 		}
 	}
-	return "redo"
+	return history.Redo
 }
 
-// cautions says what could make the real thing differ from its preview. It runs on the loop.
-func (n *Node) cautions(p undo.Planner, changes []object.Change, restoring bool) (warnings []string) {
+// uncommitted warns of edits that could make the real thing differ from its preview. It runs on the loop.
+func uncommitted(n *node.Node, p undo.Planner, changes []object.Change) (warnings []string) {
 	const mostChecked = 200
 	tree, paths := p.Graph.Get(p.Head).Tree, object.Paths(changes[:min(len(changes), mostChecked)])
-	if !n.tree.Unchanged(tree, paths) {
+	if !n.Tree().Unchanged(tree, paths) {
 		// Line endings or a filter can also make a file differ, so git has the last word.
-		edits, _ := n.tree.Edits(tree)
+		edits, _ := n.Tree().Edits(tree)
 		changing := map[string]bool{}
 		for _, change := range changes {
 			changing[change.Path] = true
@@ -115,9 +114,6 @@ func (n *Node) cautions(p undo.Planner, changes []object.Change, restoring bool)
 		if len(dirty) > 0 {
 			warnings = append(warnings, "There are uncommitted edits in "+problem.Some(dirty)+", which this does not show. `cabecao-node sync` commits them.")
 		}
-	}
-	if offline := n.offline(); restoring && n.live && len(offline) > 0 {
-		warnings = append(warnings, "Offline, and may still bring later work: "+problem.Some(offline)+".")
 	}
 	return warnings
 }

@@ -1,0 +1,74 @@
+// Package history reads the past: rows, a note's versions, search, and where each change has arrived.
+// It is the only place that builds a row. Like the graph, it fails through package abort.
+package history
+
+import (
+	"context"
+	"slices"
+
+	"cabecao-node/internal/abort"
+	"cabecao-node/internal/config"
+	"cabecao-node/internal/git"
+	"cabecao-node/internal/object"
+	"cabecao-node/internal/patch"
+	"cabecao-node/internal/repo"
+	"cabecao-node/oplog"
+)
+
+// Reader reads the history under one head with a graph of its own, so that it needs nothing from the
+// node's loop. It is for one goroutine, and is to be closed.
+type Reader struct {
+	Graph *oplog.Graph
+	Head  object.Hash
+	Close func()
+
+	git    git.Runner
+	source patch.Source
+}
+
+// Contents gives the way to read files' text from a store.
+type Contents func(object.Store) object.Contents
+
+func newReader(r *repo.Repo, store patch.Store, contents Contents, head object.Hash) *Reader {
+	graph := oplog.NewGraph(store)
+	graph.Contents = contents(store)
+	return &Reader{Graph: graph, Head: head, git: r.Git, source: patch.Source{Store: store, Contents: graph.Contents}}
+}
+
+// Open returns a reader for walking down from the head.
+func Open(ctx context.Context, r *repo.Repo, contents Contents, head object.Hash) *Reader {
+	stream := abort.Must(r.CommitStream(ctx, head))
+	reader := newReader(r, stream, contents, head)
+	reader.Graph.Known, reader.Close = stream.Generation, stream.Close
+	return reader
+}
+
+// OpenCommit returns a reader of one commit and its files, which cannot walk but costs less.
+func OpenCommit(ctx context.Context, r *repo.Repo, contents Contents, commit object.Hash) *Reader {
+	store := r.Reader(ctx)
+	reader := newReader(r, store, contents, commit)
+	reader.Graph.Known = func(object.Hash) (uint64, bool) { return 1, true }
+	reader.Close = store.Close
+	return reader
+}
+
+// Files is what the commit did to the notes or, if there are any paths, to those.
+func (r *Reader) Files(commit *oplog.Commit, paths []string) []patch.File {
+	catalog := (&oplog.Writer{Graph: r.Graph}).Config(commit.Tree).IndexMd
+	return r.compare(commit, slices.DeleteFunc(r.Graph.Changes(commit), func(c object.Change) bool {
+		if len(paths) > 0 {
+			return !slices.Contains(paths, c.Path)
+		}
+		return c.Path == catalog || c.Path == config.Journal
+	}))
+}
+
+func (r *Reader) compare(commit *oplog.Commit, changes []object.Change) []patch.File {
+	set := abort.Must(patch.Load(r.source, r.Graph.Before(commit), commit.Tree, changes))
+	return set.Files()
+}
+
+// Version is the file that the head has at that path.
+func (r *Reader) Version(path string) patch.Version {
+	return abort.Must(patch.Read(r.source, r.Graph.Get(r.Head).Tree, path))
+}
