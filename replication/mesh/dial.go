@@ -12,13 +12,14 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"cabecao-node/internal/wait"
 	"cabecao-node/replication/roster"
 )
 
 // dialer keeps trying one address of a peer. Of a peer's dialers, one at a time holds a link.
 type dialer struct {
 	cancel context.CancelFunc
-	now    signal
+	now    wait.Signal
 	since  time.Time // of the last reason to expect success
 }
 
@@ -35,7 +36,7 @@ func (m *Mesh) setAddresses(p *peer, advertised []string) {
 	for _, address := range addresses {
 		if p.dialers[address] == nil {
 			ctx, cancel := context.WithCancel(p.ctx)
-			d := &dialer{cancel: cancel, now: newSignal(), since: time.Now()}
+			d := &dialer{cancel: cancel, now: wait.NewSignal(), since: time.Now()}
 			p.dialers[address] = d
 			m.workers.Go(func() { m.keepDialling(ctx, p, address, d) })
 		}
@@ -45,7 +46,7 @@ func (m *Mesh) setAddresses(p *peer, advertised []string) {
 func (p *peer) redial() {
 	for _, d := range p.dialers {
 		d.since = time.Now()
-		d.now.raise()
+		d.now.Raise()
 	}
 }
 
@@ -65,12 +66,12 @@ func retryAfter(failing time.Duration, promising bool) time.Duration {
 
 func (m *Mesh) keepDialling(ctx context.Context, p *peer, address string, d *dialer) {
 	// The pause keeps a link that breaks as soon as it is made from becoming a busy loop.
-	for pause := time.Duration(0); sleep(ctx, pause, nil); pause = 50 * time.Millisecond {
+	for pause := time.Duration(0); wait.Sleep(ctx, pause); pause = 50 * time.Millisecond {
 		m.mu.Lock()
 		held := p.dialled != nil || m.closing
 		m.mu.Unlock()
 		if held {
-			sleep(ctx, time.Hour, d.now)
+			d.now.Sleep(ctx, time.Hour)
 			continue
 		}
 		l, err := m.dial(ctx, p, address)
@@ -82,9 +83,9 @@ func (m *Mesh) keepDialling(ctx context.Context, p *peer, address string, d *dia
 		if ctx.Err() == nil {
 			p.failures[address] = explain(err)
 		}
-		wait := retryAfter(time.Since(d.since), !p.isDirect() && p.seen.newest() == address)
+		again := retryAfter(time.Since(d.since), !p.isDirect() && p.seen.newest() == address)
 		m.mu.Unlock()
-		sleep(ctx, wait, d.now)
+		d.now.Sleep(ctx, again)
 	}
 }
 
@@ -120,7 +121,7 @@ func (m *Mesh) holdLink(p *peer, l *link, address string) {
 	if p.dialled == nil {
 		p.dialled = l
 		p.seen.reachedAt(address)
-		m.seenChanged.raise()
+		m.seenChanged.Raise()
 		m.ask(p, p.pathOver(l))
 	} else {
 		l.cancel()

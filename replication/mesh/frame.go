@@ -10,20 +10,20 @@ import (
 	"cabecao-node/replication/roster"
 )
 
-// A frame is a header that anyone on the way can read, and a body sealed with the header as its
-// additional data:
+// A frame is a header that anyone on the way can read, and a body. Except in a hello, the body is sealed, with
+// the header as its additional data:
 //
-//	version:1 type:1 route:1 from:32 to:32 counter:8 [offer:32 signature:64 challenge:8] body
-//
-// Only a ping has the bracketed part. Every version keeps a ping's layout up to the signature, so that a
-// version that is not understood can still be attributed to its sender.
+//	version:1 type:1 route:1 from:32 to:32 counter:8 body
 const (
-	wireVersion = 1
+	wireVersion = 2
 
 	headerSize = 3 + 32 + 32 + 8
-	helloSize  = 32 + ed25519.SignatureSize + 8
 	tagSize    = 16
 	maxToken   = 64
+	// maxFrame lets even a slow line show signs of life well within giveUpAfter.
+	maxFrame = 16 << 10
+	// minFrame is the least that a server must take. Only a stream's messages can be split.
+	minFrame = 512
 )
 
 var errMalformed = errors.New("malformed message")
@@ -35,7 +35,8 @@ func (k rawKey) key() roster.Key { return roster.KeyOf(k[:]) }
 type frameType byte
 
 const (
-	pingFrame frameType = iota + 1
+	helloFrame frameType = iota + 1
+	pingFrame
 	streamFrame
 )
 
@@ -51,56 +52,37 @@ const (
 
 func (r route) String() string { return [routes]string{RouteDirect, RouteRelay, RouteShared}[r] }
 
-// hello introduces the key that a machine uses with one peer until it stops.
-type hello struct {
-	offer     [32]byte // an X25519 public key
-	signature [ed25519.SignatureSize]byte
-	challenge [8]byte // to be echoed by a peer that wants a new session
-}
-
 type frame struct {
 	version  byte
 	typ      frameType
 	route    route
 	from, to rawKey
 	counter  uint64
-	hello    hello
 
 	header, body []byte // of a parsed frame
 }
 
 // appendHeader leaves room for a body of that size.
 func (f *frame) appendHeader(body int) []byte {
-	data := make([]byte, 0, headerSize+helloSize+body+tagSize)
+	data := make([]byte, 0, headerSize+body+tagSize)
 	data = append(data, f.version, byte(f.typ), byte(f.route))
 	data = append(append(data, f.from[:]...), f.to[:]...)
-	data = binary.BigEndian.AppendUint64(data, f.counter)
-	if f.typ == pingFrame {
-		data = append(append(append(data, f.hello.offer[:]...), f.hello.signature[:]...), f.hello.challenge[:]...)
-	}
-	return data
+	return binary.BigEndian.AppendUint64(data, f.counter)
 }
 
 // parseFrame fills in what it can even when the error wraps ErrVersion.
 func parseFrame(data []byte) (f frame, err error) {
-	size := headerSize
-	if len(data) >= size {
+	if len(data) >= headerSize {
 		f = frame{version: data[0], typ: frameType(data[1]), route: route(data[2]),
-			from: rawKey(data[3:]), to: rawKey(data[35:]), counter: binary.BigEndian.Uint64(data[67:])}
-	}
-	if f.typ == pingFrame {
-		if size += helloSize; len(data) >= size {
-			rest := data[headerSize:]
-			f.hello = hello{[32]byte(rest), [64]byte(rest[32:]), [8]byte(rest[96:])}
-		}
+			from: rawKey(data[3:]), to: rawKey(data[35:]), counter: binary.BigEndian.Uint64(data[67:]),
+			header: data[:headerSize], body: data[headerSize:]}
 	}
 	switch {
 	case len(data) > 0 && data[0] != wireVersion:
 		return f, fmt.Errorf("%w %d", ErrVersion, data[0])
-	case len(data) < size, f.route >= routes, f.typ != pingFrame && f.typ != streamFrame:
+	case f.route >= routes, f.typ < helloFrame, f.typ > streamFrame:
 		return f, errMalformed
 	}
-	f.header, f.body = data[:size], data[size:]
 	return f, nil
 }
 
@@ -116,12 +98,10 @@ type pingFields struct {
 	Active bool // the sender's stream uses this path, so all of it up to Sent came first
 	Bye    bool // the sender is stopping, or has taken note that we are
 
-	Challenge [8]byte // ours, from the ping that this one answers
-	Start     uint64  // the counter of the last stream frame before this session
-	Sent      uint64  // the counter of the sender's last stream frame
-	Gaps      uint64  // how often the sender has missed some of our stream
-	Time      int64   // the sender's clock, in Unix nanoseconds
-	Asked     int64   // Time of the ping that this one answers
+	Sent  uint64 // the counter of the sender's last stream frame
+	Gaps  uint64 // how often the sender has missed some of our stream
+	Time  int64  // the sender's clock, in Unix nanoseconds
+	Asked int64  // Time of the ping that this one answers
 }
 
 func (p ping) encode() []byte {
@@ -153,7 +133,13 @@ const (
 	refuse
 )
 
-// message is the body of a stream frame: verb:1 id:8 length:1 kind data.
+// A stream frame's body is a byte of these flags, and a part of a message.
+const (
+	firstPart = 1 << iota
+	lastPart
+)
+
+// message is verb:1 id:8 length:1 kind data.
 type message struct {
 	verb verb
 	id   uint64 // pairs a reply with its request

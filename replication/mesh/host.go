@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
+	"cabecao-node/internal/wait"
 	"cabecao-node/replication/roster"
 )
 
@@ -45,6 +46,7 @@ func listen(address string) (*host, error) {
 		ServerName: "cabecao-node", DontListen: true, NoLog: true, NoSigs: true, NoSystemAccount: true,
 		CustomClientAuthentication: h, AuthTimeout: handshakeTimeout.Seconds(),
 		MaxPending: queueBytes, MaxSubs: 1, DisableShortFirstPing: true,
+		WriteDeadline: time.Hour, // our pings tell a slow line from a dead one
 	})
 	if err != nil {
 		_ = listener.Close()
@@ -85,7 +87,7 @@ func (m *Mesh) accept() {
 		conn, err := m.host.listener.Accept()
 		if err != nil {
 			// Out of file descriptors, unless the mesh is closing.
-			if !sleep(m.ctx, 100*time.Millisecond, nil) {
+			if !wait.Sleep(m.ctx, 100*time.Millisecond) {
 				return
 			}
 			continue

@@ -17,26 +17,26 @@ const (
 	handshakeTimeout = 5 * time.Second
 
 	// What may wait in each direction of a link. Beyond it frames are dropped, which the counters reveal.
-	queueFrames = 2048
-	queueBytes  = 32 << 20
+	queueMessages = 2048
+	queueBytes    = 32 << 20
 )
 
 // link is one NATS connection. It never reconnects: its owner makes a new link, so that nothing is
 // buffered across a break.
 type link struct {
-	peer     *peer // at the other end; nil for the shared server
-	ctx      context.Context
-	cancel   context.CancelFunc
-	subject  func(to roster.Key, kind string) string
-	nats     *nats.Conn
-	maxFrame int
-	queue    chan outgoing
-	queued   atomic.Int64 // bytes
+	peer    *peer // at the other end; nil for the shared server
+	ctx     context.Context
+	cancel  context.CancelFunc
+	subject func(to roster.Key, kind string) string
+	nats    *nats.Conn
+	queue   chan outgoing
+	queued  atomic.Int64 // bytes
 }
 
 type outgoing struct {
 	subject string
-	data    []byte
+	frames  [][]byte
+	size    int64
 }
 
 func newLink(ctx context.Context, p *peer, subject func(roster.Key, string) string) *link {
@@ -71,13 +71,13 @@ func (m *Mesh) connect(l *link, url, inbox string, dial dialFunc, options ...nat
 	conn, err := nats.Connect(url, append(options,
 		nats.SetCustomDialer(dial), nats.SkipHostLookup(), nats.NoReconnect(), nats.Timeout(handshakeTimeout),
 		nats.ClosedHandler(func(*nats.Conn) { l.cancel() }),
-		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // the default prints
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { m.forbidden(l, err) }),
 	)...)
 	if err != nil {
 		l.cancel()
 		return err
 	}
-	l.nats, l.maxFrame, l.queue = conn, int(conn.MaxPayload()), make(chan outgoing, queueFrames)
+	l.nats, l.queue = conn, make(chan outgoing, queueMessages)
 	subscription, err := conn.Subscribe(inbox, func(msg *nats.Msg) { m.receive(l, msg.Data) })
 	if err == nil {
 		err = subscription.SetPendingLimits(-1, queueBytes)
@@ -88,24 +88,31 @@ func (m *Mesh) connect(l *link, url, inbox string, dial dialFunc, options ...nat
 	if err == nil {
 		err = conn.LastError() // a subscription that is not permitted
 	}
+	if err == nil && conn.MaxPayload() < minFrame {
+		err = fmt.Errorf("its max_payload is %d bytes, and at least %d are needed", conn.MaxPayload(), minFrame)
+	}
 	if err != nil {
 		l.cancel()
 		conn.Close()
-		return fmt.Errorf("subscribing: %w", err)
+		return err
 	}
 	return nil
 }
 
-// send reports whether there was room for the frame.
-func (l *link) send(to roster.Key, kind string, data []byte) bool {
-	if l.queued.Add(int64(len(data))) <= queueBytes {
+// send reports whether there was room for the frames.
+func (l *link) send(to roster.Key, kind string, frames ...[]byte) bool {
+	out := outgoing{subject: l.subject(to, kind), frames: frames}
+	for _, data := range frames {
+		out.size += int64(len(data))
+	}
+	if l.queued.Add(out.size) <= queueBytes {
 		select {
-		case l.queue <- outgoing{l.subject(to, kind), data}:
+		case l.queue <- out:
 			return true
 		default:
 		}
 	}
-	l.queued.Add(-int64(len(data)))
+	l.queued.Add(-out.size)
 	return false
 }
 
@@ -115,9 +122,11 @@ func (m *Mesh) run(l *link) {
 		select {
 		case <-l.ctx.Done():
 		case out := <-l.queue:
-			l.queued.Add(-int64(len(out.data)))
-			if l.nats.Publish(out.subject, out.data) != nil {
-				l.cancel()
+			l.queued.Add(-out.size)
+			for _, data := range out.frames {
+				if l.nats.Publish(out.subject, data) != nil {
+					l.cancel()
+				}
 			}
 		}
 	}

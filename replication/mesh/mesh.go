@@ -18,6 +18,7 @@ import (
 	"sync"
 	"time"
 
+	"cabecao-node/internal/wait"
 	"cabecao-node/replication/roster"
 )
 
@@ -40,7 +41,7 @@ var (
 	ErrOffline = errors.New("the peer is offline")
 	// ErrLost means that a message, or a request's reply, may not have arrived. OnPeer follows.
 	ErrLost = errors.New("a message was lost")
-	// ErrTooLarge means more than MaxPayload, or than the shared server takes.
+	// ErrTooLarge means more than MaxPayload.
 	ErrTooLarge = errors.New("the message is too large")
 )
 
@@ -99,7 +100,7 @@ type Mesh struct {
 	workers   sync.WaitGroup
 	closeOnce sync.Once
 
-	callbacksDue, reachChanged, seenChanged, sharedDue, peerLeft signal
+	callbacksDue, reachChanged, seenChanged, sharedDue, peerLeft wait.Signal
 
 	mu           sync.Mutex
 	closing      bool
@@ -109,18 +110,6 @@ type Mesh struct {
 	sharedErr    error
 	callbacks    []func()
 	lastStranger time.Time
-}
-
-// signal wakes one goroutine; raising it again before that has no further effect.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
 }
 
 // Start listens and begins to dial. The mesh runs until Close or the end of ctx.
@@ -138,7 +127,8 @@ func Start(ctx context.Context, config Config) (*Mesh, error) {
 	}
 	m := &Mesh{
 		config: config, self: rawKey(config.Identity.Key().Public()), certificate: certificate, peers: map[rawKey]*peer{},
-		callbacksDue: newSignal(), reachChanged: newSignal(), seenChanged: newSignal(), sharedDue: newSignal(), peerLeft: newSignal(),
+		callbacksDue: wait.NewSignal(), reachChanged: wait.NewSignal(), seenChanged: wait.NewSignal(),
+		sharedDue: wait.NewSignal(), peerLeft: wait.NewSignal(),
 	}
 	if config.Listen != "" {
 		if m.host, err = listen(config.Listen); err != nil {
@@ -271,14 +261,14 @@ func (m *Mesh) Reconnect() {
 		}
 		p.redial()
 	}
-	m.sharedDue.raise()
+	m.sharedDue.Raise()
 }
 
 // later queues a callback, which runs without the lock.
 func (m *Mesh) later(callback func()) {
 	if !m.closing {
 		m.callbacks = append(m.callbacks, callback)
-		m.callbacksDue.raise()
+		m.callbacksDue.Raise()
 	}
 }
 
@@ -325,14 +315,4 @@ func (m *Mesh) stranger(key roster.Key) {
 func untilNext(period time.Duration) time.Duration {
 	now := time.Now()
 	return now.Truncate(period).Add(period).Sub(now)
-}
-
-// sleep reports whether the time passed, or wake was raised, before ctx ended.
-func sleep(ctx context.Context, d time.Duration, wake signal) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	case <-wake:
-	}
-	return ctx.Err() == nil
 }

@@ -240,7 +240,7 @@ func TestARemovedKeyIsCutOffEvenThroughTheMiddle(t *testing.T) {
 
 func TestAMembersBadFramesAreFaults(t *testing.T) {
 	a, b := pair(t)
-	for data, version := range map[string]bool{"\x01short": false, "\x02from the future": true} {
+	for data, version := range map[string]bool{"\x02short": false, "\x03from the future": true} {
 		a.Mesh.mu.Lock()
 		a.find(b.key).active.link.send(b.key, "op", []byte(data))
 		a.Mesh.mu.Unlock()

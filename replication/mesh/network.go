@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"cabecao-node/internal/wait"
 	"cabecao-node/replication/roster"
 )
 
@@ -75,7 +76,7 @@ func WatchNetwork(ctx context.Context, changed func()) {
 func watchNetwork(ctx context.Context, every time.Duration, changed func(), now func() time.Time, local func() []netip.Addr) {
 	// The wall clock is the one that runs on while the machine sleeps.
 	known, before := local(), now().Round(0)
-	for n := 1; sleep(ctx, untilNext(every), nil); n++ {
+	for n := 1; wait.Sleep(ctx, untilNext(every)); n++ {
 		woke := (now().Round(0).Sub(before) - every).Abs() > every
 		if woke || n%2 == 0 {
 			if addresses := local(); woke || !slices.Equal(addresses, known) {

@@ -2,9 +2,11 @@ package mesh
 
 import (
 	"context"
+	"crypto/rand"
 	"slices"
 	"time"
 
+	"cabecao-node/internal/wait"
 	"cabecao-node/replication/roster"
 )
 
@@ -27,15 +29,9 @@ type peer struct {
 	active *path
 	reach  []rawKey // whom it can relay to
 
-	keys      keyring
-	session   *session
-	pings     uint64         // counter of the last ping sent
-	lastPing  [routes]uint64 // and of the newest received, by route
-	sent      uint64         // counter of the last stream frame sent
-	received  uint64         // and received
-	sentUntil uint64         // what sent was when the session began
-	gaps      uint64         // how often we missed some of its stream
-	theirGaps uint64
+	card      []byte // ours, for this peer
+	handshake handshake
+	session   *session // nil until the first handshake
 
 	lastRequest uint64
 	waiting     map[uint64]chan outcome
@@ -50,18 +46,19 @@ type peer struct {
 
 // path is a way to a peer.
 type path struct {
-	link         *link
-	route        route
-	up           bool // frames are known to pass both ways
-	heard, asked time.Time
-	expires      time.Time
+	link          *link
+	route         route
+	up            bool      // frames are known to pass both ways
+	heard         time.Time // any frame
+	pinged, asked time.Time // any ping of ours, and one that wants an answer
+	expires       time.Time
 }
 
 func (m *Mesh) newPeer(key roster.Key, seen sighting) *peer {
 	p := &peer{key: key, raw: rawKey(key.Public()), seen: seen,
 		waiting: map[uint64]chan outcome{}, dialers: map[string]*dialer{}, failures: map[string]string{}}
 	p.ctx, p.cancel = context.WithCancel(m.ctx)
-	p.keys = newKeyring(m.config.Identity, m.config.Brain, p.raw)
+	p.card, p.handshake.run = m.newCard(wireVersion, p.raw), rand.Text()
 	return p
 }
 
@@ -112,17 +109,17 @@ func (m *Mesh) settle(p *peer) bool {
 	switch {
 	case p.active == nil:
 		p.failRequests(ErrOffline)
-		m.peerLeft.raise()
+		m.peerLeft.Raise()
 	case was == nil || p.active.route == direct:
 		m.ask(p, p.active)
 	default: // nothing has kept this detour alive, and no connection closes when it fails
 		m.doubt(p, p.active)
 	}
 	if (was == nil) != (p.active == nil) {
-		m.seenChanged.raise()
+		m.seenChanged.Raise()
 	}
 	if wasDirect != p.isDirect() {
-		m.reachChanged.raise()
+		m.reachChanged.Raise()
 		p.redial()
 	}
 	m.announce(p)
@@ -186,7 +183,7 @@ func (m *Mesh) watchPaths() {
 		case <-m.reachChanged:
 			m.advertiseReach()
 			// When many machines start together, one round of pings covers many changes.
-			sleep(m.ctx, 50*time.Millisecond, nil)
+			wait.Sleep(m.ctx, 50*time.Millisecond)
 		}
 	}
 }
@@ -204,7 +201,9 @@ func (m *Mesh) checkPaths() {
 		}
 		for _, way := range p.paths {
 			wanted := way.route == direct || p.active == nil || way == p.active || way.route < p.active.route
-			if wanted && now.Sub(way.heard) > patience && now.Sub(way.asked) > askAgain {
+			// A peer that sends much over a slow line needs pings too: its own questions wait behind its data.
+			silent := now.Sub(way.heard) > patience || now.Sub(way.pinged) > patience
+			if wanted && silent && now.Sub(way.asked) > askAgain {
 				m.ask(p, way)
 			}
 		}
@@ -216,7 +215,7 @@ func (m *Mesh) advertiseReach() {
 	defer m.mu.Unlock()
 	for _, p := range m.peers {
 		if p.isDirect() {
-			m.ping(p, p.active, p.session, pingFields{Hears: true})
+			m.ping(p, p.active, pingFields{Hears: true})
 		}
 	}
 }
@@ -227,12 +226,12 @@ func (m *Mesh) sayGoodbye() {
 	m.closing = true
 	for _, p := range m.peers {
 		if p.active != nil {
-			m.ping(p, p.active, p.session, pingFields{Bye: true, Ask: true})
+			m.ping(p, p.active, pingFields{Bye: true, Ask: true})
 		}
 	}
 	m.mu.Unlock()
 	ctx, cancel := context.WithTimeout(m.ctx, 250*time.Millisecond)
 	defer cancel()
-	for slices.ContainsFunc(m.Peers(), func(p Peer) bool { return p.Online }) && sleep(ctx, time.Hour, m.peerLeft) {
+	for slices.ContainsFunc(m.Peers(), func(p Peer) bool { return p.Online }) && m.peerLeft.Sleep(ctx, time.Hour) {
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cabecao-node/internal/durable"
+	"cabecao-node/internal/wait"
 	"cabecao-node/replication/roster"
 )
 
@@ -85,7 +86,7 @@ func (m *Mesh) keepSeen() {
 		select {
 		case <-m.ctx.Done():
 		case <-m.seenChanged:
-			sleep(m.ctx, 2*time.Second, nil)
+			wait.Sleep(m.ctx, 2*time.Second)
 		}
 		m.mu.Lock()
 		select {

@@ -53,17 +53,25 @@ func (s Shared) check() error {
 	return nil
 }
 
-// SharedError says why the shared server is not connected. It is nil if it is, or if there is none.
+// SharedError says why the shared server is not connected, or what it forbids. It is nil if there is none.
 func (m *Mesh) SharedError() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.config.Shared.URL == "" || m.shared != nil {
-		return nil
-	}
-	if m.sharedErr == nil {
+	if m.config.Shared.URL != "" && m.shared == nil && m.sharedErr == nil {
 		return errors.New("not connected yet")
 	}
 	return m.sharedErr
+}
+
+// forbidden takes a server's complaint, which does not close the connection. Nor does a server say when its
+// permissions have been put right, so the link is made anew after a while.
+func (m *Mesh) forbidden(l *link, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.shared == l && m.sharedErr == nil && errors.Is(err, nats.ErrPermissionViolation) {
+		m.sharedErr = errors.New(plainText([]byte(err.Error())))
+		time.AfterFunc(time.Minute, l.cancel)
+	}
 }
 
 func (m *Mesh) keepShared() {
@@ -75,7 +83,7 @@ func (m *Mesh) keepShared() {
 		} else {
 			m.shared = l
 			for _, p := range m.peers {
-				m.settle(p)
+				m.ask(p, p.pathOver(l)) // even one that has a better path, so that what is forbidden shows now
 			}
 		}
 		m.mu.Unlock()
@@ -84,7 +92,7 @@ func (m *Mesh) keepShared() {
 			m.run(l)
 			since = time.Now()
 		}
-		if !sleep(m.ctx, retryAfter(time.Since(since), true), m.sharedDue) {
+		if !m.sharedDue.Sleep(m.ctx, retryAfter(time.Since(since), true)) {
 			return
 		}
 	}

@@ -176,14 +176,14 @@ func TestTheSharedServerCannotReadForgeOrReplay(t *testing.T) {
 	}
 }
 
-func TestASignedPingOfAnotherVersionIsAFault(t *testing.T) {
+func TestASignedHelloOfAnotherVersionIsAFault(t *testing.T) {
 	s, _, _ := sharedServer(t)
 	a, b := sharedPair(t, s)
 	start(b)
 	until(t, "b is connected", func() bool { return b.SharedError() == nil })
-	f := frame{version: 2, typ: pingFrame, route: shared, from: rawKey(a.key.Public()), to: b.self}
-	f.hello.signature = [64]byte(a.config.Identity.Sign(offerPurpose, offerText(2, "brain", b.self, f.hello.offer)))
-	must(t, newTap(t, s).Publish("cabecao.brain."+string(b.key)+".ping", f.appendHeader(0)))
+	f := frame{version: wireVersion + 1, typ: helloFrame, route: shared, from: rawKey(a.key.Public()), to: b.self}
+	card := (&Mesh{config: a.config}).newCard(f.version, b.self)
+	must(t, newTap(t, s).Publish("cabecao.brain."+string(b.key)+".ping", append(f.appendHeader(0), card...)))
 	b.await(a.key, "fault", true)
 }
 
@@ -194,7 +194,7 @@ func TestALostLastMessageIsAnnounced(t *testing.T) {
 	start(a, b)
 	awaitTalk(a, b)
 	a.Mesh.mu.Lock()
-	a.find(b.key).sent++ // as if the server had dropped it
+	a.find(b.key).session.sent++ // as if the server had dropped it
 	a.Mesh.mu.Unlock()
 	until(t, "both are told", func() bool { return a.count(b.key, "online", true) > 1 && b.count(a.key, "online", true) > 1 })
 }

@@ -76,12 +76,20 @@ func (m *Mesh) send(p *peer, msg message) error {
 		return ErrTooLarge
 	case p == nil || p.active == nil || m.closing:
 		return ErrOffline
-	case headerSize+msg.size()+tagSize > p.active.link.maxFrame:
-		return fmt.Errorf("%w for the shared server's max_payload", ErrTooLarge)
 	}
-	p.sent++
-	f := frame{version: wireVersion, typ: streamFrame, route: p.active.route, from: m.self, to: p.raw, counter: p.sent}
-	if !p.active.link.send(p.key, msg.kind, p.session.seal(&f, msg.append(f.appendHeader(msg.size())), headerSize)) {
+	l, whole := p.active.link, msg.append(make([]byte, 0, msg.size()))
+	room := min(maxFrame, max(minFrame, int(l.nats.MaxPayload()))) - headerSize - 1 - tagSize
+	var frames [][]byte
+	var body []byte
+	for flags := byte(firstPart); len(whole) > 0; flags = 0 {
+		n := min(room, len(whole))
+		if n == len(whole) {
+			flags |= lastPart
+		}
+		body, whole = append(append(body[:0], flags), whole[:n]...), whole[n:]
+		frames = append(frames, m.seal(p, p.active, streamFrame, &p.session.sent, body))
+	}
+	if !l.send(p.key, msg.kind, frames...) {
 		return ErrLost
 	}
 	return nil
@@ -114,10 +122,10 @@ func (m *Mesh) receive(l *link, data []byte) {
 		if f.route == relay && !slices.Contains(l.peer.reach, p.raw) {
 			l.peer.reach = append(l.peer.reach, p.raw)
 		}
-		if f.typ == pingFrame {
-			m.receivePing(p, l, &f)
-		} else {
-			m.receiveStream(p, l, &f)
+		if f.typ != helloFrame {
+			m.receiveSealed(p, p.pathOver(l), &f)
+		} else if len(f.body) >= len(p.card) {
+			m.receiveHello(p, p.pathOver(l), f.body[len(p.card):])
 		}
 	}
 }
@@ -126,27 +134,18 @@ func (m *Mesh) receive(l *link, data []byte) {
 func (m *Mesh) faultOn(l *link, f *frame, err error) {
 	if l.peer != nil && f.route != relay {
 		m.fault(l.peer, err)
-	} else if p := m.peers[f.from]; p != nil && errors.Is(err, ErrVersion) && p.keys.signedByPeer(f) {
+	} else if p := m.peers[f.from]; p != nil && errors.Is(err, ErrVersion) && m.showsCard(f) {
 		m.fault(p, err)
 	}
 }
 
-func (m *Mesh) receiveStream(p *peer, l *link, f *frame) {
-	var plain []byte
-	opened := false
-	if p.session != nil {
-		plain, opened = p.session.open(f)
-	}
-	if !opened {
-		// It may be sealed for the process that ran here before this one.
-		m.ask(p, p.pathOver(l))
+func (m *Mesh) receiveStream(p *peer, way *path, f *frame, body []byte) {
+	s := p.session
+	if f.counter <= s.received {
 		return
 	}
-	if f.counter <= p.received {
-		return
-	}
-	way, lost := p.pathOver(l), f.counter > p.received+1
-	p.received = f.counter
+	lost := f.counter > s.received+1
+	s.received = f.counter
 	p.hear(way)
 	if lost {
 		m.reportGap(p, way)
@@ -156,7 +155,23 @@ func (m *Mesh) receiveStream(p *peer, l *link, f *frame) {
 		m.announce(p)
 	}
 
-	msg, err := parseMessage(plain)
+	switch {
+	case len(body) == 0 || len(s.partial) > MaxPayload+messageHead+maxToken:
+		s.partial = nil
+		m.fault(p, errMalformed)
+	case body[0]&firstPart != 0:
+		s.partial = body[1:]
+	case s.partial != nil: // otherwise its beginning was lost
+		s.partial = append(s.partial, body[1:]...)
+	}
+	if s.partial != nil && body[0]&lastPart != 0 {
+		m.deliver(p, s.partial)
+		s.partial = nil
+	}
+}
+
+func (m *Mesh) deliver(p *peer, whole []byte) {
+	msg, err := parseMessage(whole)
 	switch {
 	case err != nil:
 		m.fault(p, err)
@@ -206,7 +221,7 @@ func (m *Mesh) serve(p *peer, request message) {
 			answer(data, err)
 			if p.active == nil {
 				// Skipping a number makes the peer, if it still waits, notice that the reply is gone.
-				p.sent++
+				p.session.sent++
 			}
 		})
 	}
