@@ -77,7 +77,7 @@ func classify(err error) error {
 	case errors.Is(err, repo.ErrBusy):
 		return ErrMoved
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("%w: %w", ErrOffline, err)
+		return offline("no answer in time")
 	case !ok:
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"cabecao-node/internal/fault"
@@ -16,8 +17,9 @@ const lockedTooOften = 7
 
 // pushArgs is a push of one ref and of nothing else, whatever the user's settings add to their own.
 func (t target) pushArgs(option, refspec string) []string {
-	return []string{"-c", "remote." + t.remote + ".mirror=false", "push", "--quiet", "--no-follow-tags", "--no-signed",
-		"--recurse-submodules=no", option, "--", t.remote, refspec}
+	args := []string{"-c", "remote." + t.remote + ".mirror=false", "push", "--quiet", "--no-follow-tags", "--no-signed",
+		"--recurse-submodules=no", option}
+	return slices.Concat(args, t.farEnd("receive"), []string{"--", t.remote, refspec})
 }
 
 // Push moves the remote's branch to head, if it is still at lease. Head must contain lease. The LFS objects

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -88,6 +89,15 @@ func folderOf(settings repo.Settings, remote string) string {
 	return address
 }
 
+// farEnd is the option that bounds the memory of git's upload-pack or receive-pack, if they run on this machine.
+// Git does not hand its own settings on to them.
+func (t target) farEnd(verb string) []string {
+	if t.folder == "" || t.settings["remote."+t.remote+"."+verb+"pack"] != "" {
+		return nil
+	}
+	return []string{"--" + verb + "-pack=git " + strings.Join(inLittleMemory(verb+"-pack"), " ")}
+}
+
 // classify also knows a folder that is not there, or is an empty mount point, whatever git made of that.
 func (t target) classify(err error) error {
 	err = classify(err)
@@ -162,8 +172,10 @@ func (r *Remote) Fetch(ctx context.Context, seen object.Hash) (object.Hash, erro
 			_ = os.Remove(r.Repo.RefFile(ref))
 		}
 	}
-	err = r.transfer(ctx, &r.fetching, t.git, "fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head",
-		"--recurse-submodules=no", "--", t.remote, "+refs/heads/"+t.branch+":"+mark)
+	// What comes stays in a pack: git maps the whole of a loose object to read it.
+	args := slices.Concat([]string{"-c", "fetch.unpackLimit=1", "fetch", "--quiet", "--no-tags", "--no-prune",
+		"--no-write-fetch-head", "--recurse-submodules=no"}, t.farEnd("upload"))
+	err = r.transfer(ctx, &r.fetching, t.git, append(args, "--", t.remote, "+refs/heads/"+t.branch+":"+mark)...)
 	if err != nil {
 		return object.Hash{}, t.classify(err)
 	}
@@ -178,7 +190,7 @@ func (r *Remote) transfer(ctx context.Context, timeouts *patience, runner git.Ru
 	ctx, cancel := context.WithTimeout(ctx, callPatience<<min(timeouts.Load(), 7))
 	defer cancel()
 	err := r.withRepairs(ctx, func() error {
-		_, err := runner.Run(ctx, args...)
+		_, err := runner.Run(ctx, inLittleMemory(args...)...)
 		return err
 	})
 	if errors.Is(err, context.DeadlineExceeded) {

@@ -3,6 +3,7 @@ package replication
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"math/rand/v2"
@@ -10,11 +11,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"cabecao-node/internal/git"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/repo"
+	"cabecao-node/internal/testbed/expect"
 )
 
 func run(t testing.TB, r git.Runner, args ...string) string {
@@ -55,35 +59,114 @@ func newPacks(t testing.TB, size int) (packs *Packs, published, held object.Hash
 	return &Packs{Git: r, Sizer: clone, May: func(h object.Hash) bool { return h == published }}, published, held
 }
 
+// receiver is an empty repository that pulls from packs.
+type receiver struct {
+	*Packs
+	t     *testing.T
+	from  *Packs
+	bytes atomic.Int64 // in all replies
+}
+
+func newReceiver(t *testing.T, from *Packs) *receiver {
+	r := newRepository(t)
+	clone, err := repo.Open(t.Context(), r.Dir, nil)
+	expect.NoError(t, err)
+	t.Cleanup(clone.Close)
+	return &receiver{Packs: &Packs{Git: r, Sizer: clone}, t: t, from: from}
+}
+
+// pull passes the replies from the middle of the pack on through spoil, if there is one.
+func (r *receiver) pull(want object.Hash, spoil func(reply []byte) ([]byte, error)) error {
+	return r.Pull(r.t.Context(), "peer", func(_ context.Context, data []byte) ([]byte, error) {
+		reply, err := r.from.Serve(r.t.Context(), "peer", data)
+		if err == nil && spoil != nil && len(reply) > 100 && binary.BigEndian.Uint64(reply) > fileSize/2 {
+			reply, err = spoil(reply)
+		}
+		r.bytes.Add(int64(len(reply)))
+		return reply, err
+	}, want, nil, func(int64) {})
+}
+
+func (r *receiver) objects() int {
+	return len(strings.Fields(run(r.t, r.Git, "cat-file", "--batch-all-objects", "--batch-check=%(objectname)")))
+}
+
+func (r *receiver) leftovers() []string {
+	loose, _ := filepath.Glob(filepath.Join(r.Git.Dir, ".git/objects/tmp_*"))
+	packs, _ := filepath.Glob(filepath.Join(r.Git.Dir, ".git/objects/pack/tmp_*"))
+	return append(loose, packs...)
+}
+
+const fileSize = 3 * maxChunk
+
+func cut([]byte) ([]byte, error) { return nil, errors.New("gone") }
+
 func TestAPackComesWholeOrNotAtAll(t *testing.T) {
-	packs, published, held := newPacks(t, 3*chunkSize)
+	packs, published, held := newPacks(t, fileSize)
 	for _, c := range []struct {
 		name  string
 		want  object.Hash
-		spoil func(chunk []byte) ([]byte, error)
+		spoil func(reply []byte) ([]byte, error)
 	}{
 		{"whole", published, nil},
 		{"not published", held, nil},
-		{"cut off", published, func(chunk []byte) ([]byte, error) { return nil, errors.New("gone") }},
-		{"short", published, func(chunk []byte) ([]byte, error) { return chunk[:100], nil }},
-		{"changed", published, func(chunk []byte) ([]byte, error) { chunk[9] ^= 1; return chunk, nil }},
+		{"short", published, func(reply []byte) ([]byte, error) { return reply[:100], nil }},
+		{"changed", published, func(reply []byte) ([]byte, error) { reply[99] ^= 1; return reply, nil }},
 	} {
-		into, requests := newRepository(t), 0
-		err := Pull(t.Context(), into, func(_ context.Context, data []byte) ([]byte, error) {
-			chunk, err := packs.Serve(t.Context(), "peer", data)
-			if requests++; requests == 2 && c.spoil != nil {
-				return c.spoil(chunk)
-			}
-			return chunk, err
-		}, c.want, nil, func(int64) {})
-		objects := len(strings.Fields(run(t, into, "cat-file", "--batch-all-objects", "--batch-check=%(objectname)")))
-		if whole := c.name == "whole"; whole != (err == nil) || whole && (objects != 3 || requests != 4) || !whole && objects > 0 {
-			t.Errorf("%s: %d objects after %d requests: %v", c.name, objects, requests, err)
+		into := newReceiver(t, packs)
+		err := into.pull(c.want, c.spoil)
+		whole, objects := c.name == "whole", into.objects()
+		if whole != (err == nil) || whole && objects != 3 || !whole && objects > 0 || len(into.leftovers()) > 0 {
+			t.Errorf("%s: %d objects and %q: %v", c.name, objects, into.leftovers(), err)
 		}
-		for _, pattern := range []string{".git/objects/tmp_*", ".git/objects/pack/tmp_*"} {
-			if left, _ := filepath.Glob(filepath.Join(into.Dir, pattern)); len(left) > 0 {
-				t.Errorf("%s: it left %q", c.name, left)
-			}
+	}
+}
+
+func TestATransferThatIsCutResumes(t *testing.T) {
+	packs, first, second := newPacks(t, fileSize)
+	for _, c := range []struct {
+		name      string
+		want      object.Hash
+		published []object.Hash
+		damaged   bool
+		objects   int
+		resumes   bool
+	}{
+		{"the same commit", first, []object.Hash{first}, false, 3, true},
+		{"a later commit", second, []object.Hash{first, second}, false, 6, true},
+		{"the first may no longer leave", second, []object.Hash{second}, false, 6, false},
+		{"what came was damaged by a power cut", first, []object.Hash{first}, true, 3, false},
+	} {
+		into := newReceiver(t, packs)
+		if err := into.pull(first, cut); err == nil || into.objects() > 0 {
+			t.Fatalf("%s: a cut transfer gave %d objects: %v", c.name, into.objects(), err)
+		}
+		if c.damaged {
+			data, err := os.ReadFile(into.leftovers()[0])
+			expect.NoError(t, err)
+			data[len(data)-1]++
+			expect.NoError(t, os.WriteFile(into.leftovers()[0], data, 0o600))
+		}
+		// The sender has restarted, too.
+		into.from = &Packs{Git: packs.Git, Sizer: packs.Sizer,
+			May: func(h object.Hash) bool { return slices.Contains(c.published, h) }}
+		into.bytes.Store(0)
+		err := into.pull(c.want, nil)
+		again := into.bytes.Load()
+		if err != nil || into.objects() != c.objects || c.resumes != (again < fileSize) || len(into.leftovers()) > 0 {
+			t.Errorf("%s: %d objects in %d bytes, leaving %q: %v", c.name, into.objects(), again, into.leftovers(), err)
+		}
+	}
+}
+
+func TestChunksFitTheLine(t *testing.T) {
+	for bytesASecond, want := range map[int]int{2_000: minChunk, 32_000: 8_000, 100_000_000: maxChunk} {
+		size := firstChunk
+		for range 10 {
+			size = chunk{asked: size, took: time.Duration(inFlight*size) * time.Second / time.Duration(bytesASecond)}.nextSize()
+		}
+		if size < want-10 || size > want+10 {
+			t.Errorf("at %d bytes a second, chunks of %d, want %d", bytesASecond, size, want)
 		}
 	}
 }
@@ -91,10 +174,11 @@ func TestAPackComesWholeOrNotAtAll(t *testing.T) {
 func TestAPackRequestPastTheLimitsIsRefused(t *testing.T) {
 	packs, published, _ := newPacks(t, 10)
 	for name, request := range map[string]packRequest{
-		"too many haves":    {Version: packVersion, Want: published, Haves: slices.Repeat([]object.Hash{{1}}, maxHaves+1)},
-		"a later version":   {Version: packVersion + 1, Want: published},
-		"no such transfer":  {Version: packVersion, ID: "never begun"},
-		"an unknown commit": {Version: packVersion, Want: object.Hash{1}},
+		"too many haves":    {Version: packVersion, Size: 9, Pack: &packRange{published, make([]object.Hash, maxHaves+1)}},
+		"too large a chunk": {Version: packVersion, Size: maxChunk + 1, Pack: &packRange{Want: published}},
+		"a later version":   {Version: packVersion + 1, Size: 9, Pack: &packRange{Want: published}},
+		"no such transfer":  {Version: packVersion, Size: 9, ID: "never begun"},
+		"an unknown commit": {Version: packVersion, Size: 9, Pack: &packRange{Want: object.Hash{1}}},
 	} {
 		data, _ := json.Marshal(request)
 		if chunk, err := packs.Serve(t.Context(), "peer", data); err == nil || len(chunk) > 0 {
@@ -105,16 +189,22 @@ func TestAPackRequestPastTheLimitsIsRefused(t *testing.T) {
 
 func FuzzPackRequest(f *testing.F) {
 	packs, published, held := newPacks(f, 10)
-	for _, request := range []packRequest{{packVersion, "a", published, []object.Hash{{1}}}, {packVersion, "b", held, []object.Hash{published}}, {Version: packVersion, ID: "a"}} {
+	for _, request := range []packRequest{
+		{packVersion, "a", firstChunk, &packRange{published, []object.Hash{{1}}}, nil},
+		{packVersion, "b", firstChunk, &packRange{held, []object.Hash{published}}, nil},
+		{packVersion, "c", firstChunk, &packRange{Want: published}, &packPrefix{packRange: packRange{Want: held}}},
+		{Version: packVersion, ID: "a", Size: 1},
+	} {
 		data, _ := json.Marshal(request)
 		f.Add(data)
 	}
-	f.Add([]byte(`{"version":1,"want":"--all","haves":["HEAD"]}`))
+	f.Add([]byte(`{"version":2,"size":99,"pack":{"want":"--all","haves":["HEAD"]}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		chunk, err := packs.Serve(t.Context(), "peer", data)
-		if len(chunk) == 0 {
+		if len(chunk) < offsetSize+12 || binary.BigEndian.Uint64(chunk) > 0 {
 			return
 		}
+		chunk = chunk[offsetSize:]
 		// The published commit has three objects, and a pack's header counts them.
 		if err != nil || !bytes.HasPrefix(chunk, []byte("PACK\x00\x00\x00\x02\x00\x00\x00")) || chunk[11] > 3 {
 			t.Fatalf("it served %q, %v", chunk, err)
