@@ -20,6 +20,9 @@ type Runner struct {
 	Env []string // added to the process's environment
 	// Hooks lets the repository's hooks run. It is off unless they are known not to be tracked files.
 	Hooks bool
+	// ConfiguredHooks names the hooks that are set in git's configuration, as they can be since git 2.54. They
+	// never run, since any of them may start a tracked file.
+	ConfiguredHooks func() []string
 	// Detached takes the terminal away from git and all that it starts, so that nothing can ask there.
 	Detached bool
 }
@@ -56,9 +59,14 @@ var locating = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFI
 // Command prepares a git process that ends with ctx.
 func (r Runner) Command(ctx context.Context, args ...string) *exec.Cmd {
 	options := []string{"-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
-		"-c", "core.fsync=objects,reference,index"}
+		"-c", "core.fsync=objects,reference,index", "-c", "reftable.lockTimeout=1000", "-c", "core.longpaths=true"}
 	if !r.Hooks {
 		options = append(options, "-c", "core.hooksPath="+os.DevNull)
+	}
+	if r.ConfiguredHooks != nil {
+		for _, name := range r.ConfiguredHooks() { // unlike -c, this option takes a name with "=" in it
+			options = append(options, "--config-env=hook."+name+".enabled=HOOK_ENABLED")
+		}
 	}
 	cmd := exec.CommandContext(ctx, "git", append(options, args...)...)
 	cmd.Dir = r.Dir
@@ -67,7 +75,7 @@ func (r Runner) Command(ctx context.Context, args ...string) *exec.Cmd {
 		return slices.Contains(locating, name)
 	})
 	cmd.Env = append(cmd.Env, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "GIT_ASKPASS=",
-		"GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "GIT_NO_REPLACE_OBJECTS=1")
+		"GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "GIT_NO_REPLACE_OBJECTS=1", "HOOK_ENABLED=false")
 	cmd.Env = append(cmd.Env, r.Env...)
 	confine(cmd, r.Detached)
 	cmd.WaitDelay = time.Second

@@ -6,6 +6,14 @@ state=@STATE@
 branch=@BRANCH@
 earlier=@EARLIER@
 
+# With a reftable, the guard cannot make a rescue ref while git holds its lock, and leaves the command here.
+rescue=${GIT_DIR:-.git}/cabecao-node/rescue
+if [ "$1" = committed ] && [ -f "$rescue" ]; then
+	git -c core.hooksPath=/dev/null update-ref --stdin <"$rescue"
+	rm -f "$rescue"
+fi
+[ "$1" = prepared ] || [ -x "$earlier" ] || exit 0
+
 updates=
 moved=
 while read -r old new ref; do

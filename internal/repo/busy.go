@@ -1,37 +1,66 @@
 package repo
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
-	"cabecao-node/internal/durable"
 	"cabecao-node/internal/git"
 )
 
 // IndexFile is the path of git's index.
 func (r *Repo) IndexFile() string { return filepath.Join(r.GitDir, "index") }
 
-// longestReset is how long git may take, in its hooks, between writing ORIG_HEAD and locking the branch.
+// longestReset is how long git may take, in its hooks, between writing the index and locking the branch.
 const longestReset = 10 * time.Second
 
 // AtWork returns what changes whenever git writes the index or locks the branch, and whether it is in the
 // middle of that.
 func (r *Repo) AtWork(branchRef string) (state string, busy bool) {
-	index := r.IndexFile()
-	locks := []string{index + ".lock", filepath.Join(r.GitDir, "ORIG_HEAD.lock"), filepath.Join(r.GitDir, "HEAD.lock"), r.RefFile(branchRef) + ".lock"}
-	busy = slices.ContainsFunc(locks, r.locked)
-	// A reset holds no lock after it has written the files, the index and then ORIG_HEAD.
-	origin := filepath.Join(r.GitDir, "ORIG_HEAD")
-	if noted, err := os.Lstat(origin); err == nil && !busy && time.Since(noted.ModTime()).Abs() < longestReset {
-		written, err := os.Lstat(index)
-		was, _ := os.ReadFile(origin)
-		head, _ := r.Ref(branchRef)
-		busy = err == nil && !written.ModTime().After(noted.ModTime()) && strings.HasPrefix(string(was), head.String())
+	locks := append(r.lockFiles(branchRef), r.refs.file("ORIG_HEAD")+".lock")
+	busy = slices.ContainsFunc(locks, r.locked) || r.resetting(branchRef)
+	return Stamp(append(locks, r.IndexFile())...), busy
+}
+
+// resetting reports whether a reset has written the files, the index and then ORIG_HEAD, and has yet to move the
+// branch. It holds no lock then.
+func (r *Repo) resetting(branchRef string) bool {
+	index, err := os.Lstat(r.IndexFile())
+	if err != nil || time.Since(index.ModTime()).Abs() > longestReset {
+		return false
 	}
-	return Stamp(append(locks, index)...), busy
+	noted, err := os.Lstat(r.refs.file("ORIG_HEAD"))
+	if err != nil || index.ModTime().After(noted.ModTime()) {
+		return false
+	}
+	was, _ := r.Ref("ORIG_HEAD")
+	head, _ := r.Ref(branchRef)
+	return was == head
+}
+
+// Operation names the merge, rebase, cherry-pick or revert that git has not finished, or is empty.
+func (r *Repo) Operation() string {
+	exists := func(name string) bool {
+		_, err := os.Lstat(filepath.Join(r.GitDir, name))
+		return err == nil
+	}
+	isSet := func(ref string) bool {
+		h, err := r.Ref(ref)
+		return !h.IsZero() || errors.Is(err, ErrBrokenRef)
+	}
+	switch {
+	case exists("MERGE_HEAD"):
+		return "merge"
+	case exists("rebase-merge"), exists("rebase-apply"):
+		return "rebase"
+	case isSet("REVERT_HEAD"):
+		return "revert"
+	case isSet("CHERRY_PICK_HEAD"), exists("sequencer"):
+		return "cherry-pick"
+	}
+	return ""
 }
 
 // Composing reports whether a `git commit` in this clone has begun its message and not ended, as while its
@@ -49,10 +78,4 @@ func (r *Repo) Composing() bool {
 	}
 	r.sentMessage.Store(message)
 	return false
-}
-
-// FlushRef puts on the disk a ref that git wrote without waiting for it.
-func (r *Repo) FlushRef(name string) error {
-	file := r.RefFile(name)
-	return durable.SyncAll(map[string]bool{file: true, filepath.Dir(file): true})
 }

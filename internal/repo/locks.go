@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"cabecao-node/internal/disk"
@@ -84,34 +85,51 @@ func (r *Repo) clearLock(path string) error {
 	return disk.Remove(path)
 }
 
+func (r *Repo) lockFiles(branchRef string) []string {
+	return []string{r.IndexFile() + ".lock", r.refs.file("HEAD") + ".lock", r.refs.file(branchRef) + ".lock"}
+}
+
 // ClearLocks removes stale locks on the index, HEAD and the branch. For one that is held, it returns ErrBusy or
 // ErrLongLock.
 func (r *Repo) ClearLocks(branchRef string) error {
-	for _, file := range []string{r.IndexFile(), filepath.Join(r.GitDir, "HEAD"), r.RefFile(branchRef)} {
-		if err := r.clearLock(file + ".lock"); err != nil {
+	for _, file := range r.lockFiles(branchRef) {
+		if err := r.clearLock(file); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-var lockInTheWay = regexp.MustCompile(`Unable to create '(.+\.lock)': File exists`)
-
 // PastLocks runs a git command, and again if a stale lock file of this clone's was in its way.
 func (r *Repo) PastLocks(run func() error) (err error) {
 	for range 5 {
-		if err = run(); err == nil {
+		err = run()
+		locks := r.locksBlamedBy(err)
+		if len(locks) == 0 {
 			break
 		}
-		found := lockInTheWay.FindStringSubmatch(err.Error())
-		if found == nil || !isUnder(filepath.Clean(found[1]), r.CommonDir) {
-			break
-		}
-		if err := r.clearLock(filepath.Clean(found[1])); err != nil {
-			return err
+		for _, file := range locks {
+			if err := r.clearLock(file); err != nil {
+				return err
+			}
 		}
 	}
 	return err
+}
+
+var lockInTheWay = regexp.MustCompile(`Unable to create '(.+\.lock)': File exists`)
+
+func (r *Repo) locksBlamedBy(err error) []string {
+	if err == nil {
+		return nil
+	}
+	if strings.Contains(err.Error(), "cannot lock references") { // a reftable's lock, which git does not name
+		return []string{r.refs.file("refs/") + ".lock", r.refs.file("HEAD") + ".lock"}
+	}
+	if found := lockInTheWay.FindStringSubmatch(err.Error()); found != nil && isUnder(filepath.Clean(found[1]), r.CommonDir) {
+		return []string{filepath.Clean(found[1])}
+	}
+	return nil
 }
 
 // sameFile compares files, not names, which links, letter case and Windows' short names make differ.

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"sync"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing/format/objfile"
 
@@ -23,6 +25,7 @@ type Objects struct {
 	recentBytes   int
 	packs         packReader
 	generations   generations
+	idle          *time.Timer // closes the packs
 }
 
 const (
@@ -33,6 +36,19 @@ const (
 
 func newObjects(r *Repo) *Objects {
 	return &Objects{repo: r, drafts: object.Memory{}, recent: object.Memory{}, packs: packReader{git: r.Git}}
+}
+
+// closeWhenIdle lets go of the packs and the commit-graph once nobody reads them. While they are open, Windows does
+// not let `git gc` replace them. Elsewhere they stay open, which spares the next undo the start of a process.
+func (o *Objects) closeWhenIdle() {
+	const after = 2 * time.Second
+	if runtime.GOOS != "windows" {
+		return
+	}
+	if o.idle == nil {
+		o.idle = time.AfterFunc(after, o.Close)
+	}
+	o.idle.Reset(after)
 }
 
 // Read implements object.Store.
@@ -49,6 +65,7 @@ func (o *Objects) Read(h object.Hash) (object.Kind, []byte, error) {
 		var err error
 		if raw, err = readLoose(o.loosePath(h)); err != nil {
 			raw, err = o.packs.read(h)
+			o.closeWhenIdle()
 		}
 		if err != nil {
 			return 0, nil, err
@@ -87,6 +104,7 @@ func (o *Objects) Size(h object.Hash) (int64, error) {
 		}
 	}
 	_, size, err := o.packs.ask("info", h)
+	o.closeWhenIdle()
 	return size, err
 }
 

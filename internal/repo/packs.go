@@ -150,6 +150,7 @@ func (g *generations) close() {
 func (o *Objects) Generation(h object.Hash) (uint64, bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.closeWhenIdle()
 	g := &o.generations
 	if !g.opened {
 		g.opened = true
@@ -166,8 +167,8 @@ func (o *Objects) Generation(h object.Hash) (uint64, bool) {
 	}
 	// Past a few hundred commits, git works them all out sooner than the walk would end.
 	if g.misses++; g.misses%walkedBeforeAsking == 0 && g.misses <= 2*walkedBeforeAsking {
-		_ = o.writeGenerations(context.Background())
 		g.close()
+		_ = o.writeGenerations(context.Background())
 	}
 	return 0, false
 }

@@ -4,17 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
-	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
-	"sync"
-	"syscall"
-	"time"
 
-	"cabecao-node/internal/durable"
 	"cabecao-node/internal/fault"
 	"cabecao-node/internal/object"
 )
@@ -30,90 +23,71 @@ const (
 	Remote Mark = "refs/cabecao-node/remote"
 	// Fetched is the remote's head as last fetched, even if it lost commits.
 	Fetched Mark = "refs/cabecao-node/fetched"
-
-	rescuePrefix = "refs/cabecao-node/rescue/"
-	rescueKept   = 90 * 24 * time.Hour
 )
 
-// Branch is the checked-out branch, or empty if HEAD is detached.
-func (r *Repo) Branch() (string, error) {
-	head, err := os.ReadFile(filepath.Join(r.GitDir, "HEAD"))
-	if branch, ok := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: refs/heads/"); ok {
-		return branch, nil
-	}
-	return "", err
-}
-
-// RefFile is where the ref is kept while it is not packed.
-func (r *Repo) RefFile(name string) string {
-	return filepath.Join(r.CommonDir, filepath.FromSlash(name))
-}
-
-// Ref reads a ref; one that does not exist is the zero Hash.
-func (r *Repo) Ref(name string) (object.Hash, error) {
-	text, err := os.ReadFile(r.RefFile(name))
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EISDIR) {
-		packed, err := r.packedRefs()
-		return packed[name], err
-	}
-	if err != nil {
-		return object.Hash{}, err
-	}
-	h, err := object.ParseHash(strings.TrimSpace(string(text)))
-	if err != nil {
-		return h, fmt.Errorf("%w: %s: %w", ErrBrokenRef, name, err)
-	}
-	return h, nil
+// refStore is one of git's two ways to keep refs: a file for each, or a reftable.
+type refStore interface {
+	// checkedOut is the ref that HEAD names, or empty.
+	checkedOut() (string, error)
+	read(name string) (object.Hash, error)
+	list(prefix string) (map[string]object.Hash, error)
+	// write moves a ref that only the node writes, and returns once that is on the disk.
+	write(name string, h object.Hash) error
+	// remove deletes a ref, even a broken one.
+	remove(name string) error
+	flush(name string) error
+	// file is what git locks, and then replaces, to move the ref.
+	file(name string) string
 }
 
 // ErrBrokenRef is a ref whose file holds no commit id, as a power cut can leave it.
 var ErrBrokenRef = errors.New("broken git ref")
 
-type packedRefs struct {
-	sync.Mutex
-	stamp string
-	refs  map[string]object.Hash
+// Branch is the checked-out branch, or empty if HEAD is detached.
+func (r *Repo) Branch() (string, error) {
+	head, err := r.refs.checkedOut()
+	if branch, ok := strings.CutPrefix(head, "refs/heads/"); ok {
+		return branch, nil
+	}
+	return "", err
 }
 
-func (r *Repo) packedRefs() (map[string]object.Hash, error) {
-	p, file := &r.packed, filepath.Join(r.CommonDir, "packed-refs")
-	p.Lock()
-	defer p.Unlock()
-	if stamp := Stamp(file); stamp != p.stamp {
-		text, err := os.ReadFile(file)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-		p.stamp, p.refs = stamp, map[string]object.Hash{}
-		for line := range strings.Lines(string(text)) {
-			id, name, _ := strings.Cut(strings.TrimSpace(line), " ")
-			if h, err := object.ParseHash(id); err == nil {
-				p.refs[name] = h
-			}
-		}
-	}
-	return p.refs, nil
-}
+// Ref reads a ref; one that does not exist is the zero Hash.
+func (r *Repo) Ref(name string) (object.Hash, error) { return r.refs.read(name) }
 
 // Refs reads the refs directly under a prefix that ends in a slash.
-func (r *Repo) Refs(prefix string) (map[string]object.Hash, error) {
-	loose, err := os.ReadDir(r.RefFile(prefix))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	packed, err := r.packedRefs()
-	if err != nil {
-		return nil, err
-	}
-	refs := map[string]object.Hash{}
-	maps.Copy(refs, packed)
-	maps.DeleteFunc(refs, func(name string, _ object.Hash) bool { return !strings.HasPrefix(name, prefix) })
-	for _, file := range loose {
-		if h, err := r.Ref(prefix + file.Name()); err == nil && !h.IsZero() && !strings.HasSuffix(file.Name(), ".lock") {
-			refs[prefix+file.Name()] = h
+func (r *Repo) Refs(prefix string) (map[string]object.Hash, error) { return r.refs.list(prefix) }
+
+// RemoveBrokenRef deletes a ref that git cannot read, or that names a missing object.
+func (r *Repo) RemoveBrokenRef(name string) error { return r.refs.remove(name) }
+
+// RefFile is where the ref is kept while it is not packed.
+func (r *Repo) RefFile(name string) string { return r.refs.file(name) }
+
+// FlushRef puts on the disk a ref that git wrote without waiting for it.
+func (r *Repo) FlushRef(name string) error { return r.refs.flush(name) }
+
+// RefFolders are the folders in which something changes when HEAD or the branch moves, outermost first.
+func (r *Repo) RefFolders(branchRef string) []string {
+	var dirs []string
+	for _, name := range []string{branchRef, "HEAD"} {
+		for dir := filepath.Dir(r.refs.file(name)); len(dir) >= len(r.CommonDir); dir = filepath.Dir(dir) {
+			dirs = append(dirs, dir)
 		}
 	}
-	return refs, nil
+	slices.Sort(dirs)
+	return slices.Compact(dirs)
+}
+
+// under picks the refs that have a prefix.
+func under(prefix string, all map[string]object.Hash) map[string]object.Hash {
+	refs := map[string]object.Hash{}
+	for name, h := range all {
+		if strings.HasPrefix(name, prefix) {
+			refs[name] = h
+		}
+	}
+	return refs
 }
 
 // Of is the name of the branch's mark.
@@ -127,32 +101,7 @@ func (r *Repo) SetOwnRef(name string, h object.Hash) error {
 	if err := r.Faults.At(fault.WriteMark); err != nil {
 		return err
 	}
-	file := r.RefFile(name)
-	// Only `git pack-refs` ever holds this lock besides the node, and only for an instant.
-	for try := 0; ; try++ {
-		err := durable.Create(file+".lock", []byte(h.String()+"\n"), 0o666)
-		switch {
-		case err == nil:
-			if err := r.Faults.At(fault.RenameMark); err != nil {
-				return errors.Join(err, os.Remove(file+".lock"))
-			}
-			if err := os.Rename(file+".lock", file); err != nil {
-				return err
-			}
-			return durable.SyncDir(filepath.Dir(file))
-		case try > 20:
-		case errors.Is(err, fs.ErrNotExist):
-			err = errors.Join(os.MkdirAll(filepath.Dir(file), 0o777), durable.SyncAll(map[string]bool{r.RefFile("refs"): true, r.RefFile("refs/cabecao-node"): true}))
-		case errors.Is(err, fs.ErrExist) && try < 10:
-			time.Sleep(10 * time.Millisecond)
-			err = nil
-		case errors.Is(err, fs.ErrExist):
-			err = os.Remove(file + ".lock")
-		}
-		if err != nil {
-			return fmt.Errorf("writing %s: %w", name, err)
-		}
-	}
+	return r.refs.write(name, h)
 }
 
 // UpdateRefs gives `git update-ref --stdin` its commands, as one transaction.
@@ -162,31 +111,6 @@ func (r *Repo) UpdateRefs(reason string, commands ...string) error {
 			"update-ref", "-m", strings.TrimSpace("cabecao-node "+reason), "--stdin")
 		return err
 	})
-}
-
-// Rescue keeps a commit that is leaving the branch under a ref, whose name it returns.
-func (r *Repo) Rescue(commit object.Hash) (string, error) {
-	name := fmt.Sprintf("%s%d-%s", rescuePrefix, time.Now().Unix(), commit.Short())
-	if err := r.Keep(commit); err != nil {
-		return "", err
-	}
-	return name, r.SetOwnRef(name, commit)
-}
-
-// ExpireRescues removes the rescue refs that are older than 90 days.
-func (r *Repo) ExpireRescues(now time.Time) error {
-	refs, err := r.Refs(rescuePrefix)
-	var commands []string
-	for name := range refs {
-		made, _, _ := strings.Cut(strings.TrimPrefix(name, rescuePrefix), "-")
-		if seconds, err := strconv.ParseInt(made, 10, 64); err == nil && now.Sub(time.Unix(seconds, 0)) > rescueKept {
-			commands = append(commands, "delete "+name)
-		}
-	}
-	if len(commands) == 0 {
-		return err
-	}
-	return r.UpdateRefs("", commands...)
 }
 
 // Tag makes a lightweight tag.

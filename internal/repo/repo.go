@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"maps"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -29,7 +31,7 @@ type Repo struct {
 	*Objects
 
 	settings settingsCache
-	packed   packedRefs
+	refs     refStore
 	ids      idIndex
 	// sentMessage is the stamp of a commit message that no `git commit` has open.
 	sentMessage atomic.Value
@@ -64,19 +66,55 @@ func Open(ctx context.Context, root string, faults fault.Hook) (*Repo, error) {
 			Try("Run: git fetch --unshallow")
 	}
 	r.GitDir, r.CommonDir = filepath.Clean(fields[2]), filepath.Clean(fields[3])
+	r.Git.ConfiguredHooks = r.configuredHooks
 	r.Objects = newObjects(r)
 	settings, err := r.Settings()
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case settings["extensions.refstorage"] == "reftable":
-		return nil, refusal.New(refusal.BadRepository, "%s keeps its refs in a reftable, which the node cannot watch", root).
-			Try("Run: git refs migrate --ref-format=files")
-	case settings["extensions.objectformat"] == "sha256":
-		return nil, refusal.New(refusal.BadRepository, "%s names its objects with SHA-256, and the node reads only SHA-1", root).
-			Try("Keep syncing this brain with `cabecao sync`.")
+	}
+	if err := checkFormat(root, settings); err != nil {
+		return nil, err
+	}
+	r.refs = &fileRefs{repo: r}
+	if settings["extensions.refstorage"] == "reftable" {
+		r.refs = &tableRefs{repo: r}
 	}
 	return r, nil
+}
+
+func checkFormat(root string, settings Settings) error {
+	if settings["extensions.objectformat"] == "sha256" {
+		return refusal.New(refusal.BadRepository, "%s names its objects with SHA-256, and the node reads only SHA-1", root).
+			Try("Keep syncing this brain with `cabecao sync`.")
+	}
+	var fetches, unsets []string
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		remote, promised := subsection(key, "remote", "promisor")
+		_, filtered := subsection(key, "remote", "partialclonefilter")
+		promised = promised && settings.Bool(key, false)
+		if key == "extensions.partialclone" {
+			remote, promised = settings[key], true
+		}
+		if promised {
+			fetches = append(fetches, "git fetch --refetch --no-filter "+shellWord(remote))
+		}
+		if promised || filtered {
+			unsets = append(unsets, "git config --unset "+shellWord(key))
+		}
+	}
+	if len(fetches) == 0 {
+		return nil
+	}
+	return refusal.New(refusal.BadRepository, "%s is a partial clone, and undo needs every version of each note", root).
+		Try("Run: %s", strings.Join(append(fetches, unsets...), " && "))
+}
+
+// shellWord quotes a name for a command that the person will paste, if it needs that.
+func shellWord(name string) string {
+	if regexp.MustCompile(`^[\w./-]+$`).MatchString(name) {
+		return name
+	}
+	return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
 }
 
 func checkVersion(version string, err error) error {
@@ -99,23 +137,14 @@ func (r *Repo) Scratch(names ...string) string {
 	return filepath.Join(append([]string{r.GitDir, "cabecao-node"}, names...)...)
 }
 
-// Operation names the merge, rebase, cherry-pick or revert that git has not finished, or is empty.
-func (r *Repo) Operation() string {
-	for _, sign := range [][2]string{{"MERGE_HEAD", "merge"}, {"rebase-merge", "rebase"}, {"rebase-apply", "rebase"},
-		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"sequencer", "cherry-pick"}} {
-		if _, err := os.Lstat(filepath.Join(r.GitDir, sign[0])); err == nil {
-			return sign[1]
-		}
-	}
-	return ""
-}
-
 // Maintain packs what has piled up, and keeps git's record of generations current.
 func (r *Repo) Maintain(ctx context.Context) error {
 	settings, err := r.Settings()
 	if err != nil || settings["gc.auto"] == "0" {
 		return err
 	}
-	_, err = r.Git.Run(ctx, "-c", "gc.auto=1000", "-c", "gc.autoDetach=false", "-c", "pack.threads=1", "gc", "--auto", "--quiet")
+	r.Close() // Windows would not let git delete the packs that are open
+	_, err = r.Git.Run(ctx, "-c", "gc.auto=1000", "-c", "gc.autoDetach=false", "-c", "pack.threads=1",
+		"gc", "--auto", "--quiet")
 	return errors.Join(err, r.WriteGenerations(ctx))
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"cabecao-node/internal/git"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/refusal"
 )
@@ -35,6 +36,24 @@ func (s Settings) Upstream(branch string) (remote, name string) {
 // HasRemote reports whether the remote is a configured name, or an address.
 func (s Settings) HasRemote(remote string) bool {
 	return s["remote."+remote+".url"] != "" || strings.ContainsAny(remote, ":/")
+}
+
+// subsection gives the middle of a key like remote.origin.url, if the key has that section and variable.
+func subsection(key, section, variable string) (string, bool) {
+	rest, inSection := strings.CutPrefix(key, section+".")
+	name, isVariable := strings.CutSuffix(rest, "."+variable)
+	return name, inSection && isVariable
+}
+
+// configuredHooks names the hooks that the configuration defines.
+func (r *Repo) configuredHooks() (names []string) {
+	settings, _ := r.Settings() // if git cannot read them, it runs nothing
+	for key := range settings {
+		if name, ok := subsection(key, "hook", "command"); ok {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 type settingsCache struct {
@@ -74,9 +93,7 @@ func (r *Repo) Settings() (Settings, error) {
 	files := []string{filepath.Join(r.CommonDir, "config"), filepath.Join(home, ".gitconfig"), UserFile("config")}
 	stamp, usual := Stamp(files...), len(files)
 	// Hooks are left on so that the user's own core.hooksPath shows.
-	runner := r.Git
-	runner.Hooks = true
-	out, err := runner.Run(context.Background(), "config", "-z", "--list", "--show-origin")
+	out, err := git.Runner{Dir: r.Root, Hooks: true}.Run(context.Background(), "config", "-z", "--list", "--show-origin")
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +136,7 @@ func (r *Repo) Identity() (object.Signature, error) {
 	c.Lock()
 	defer c.Unlock()
 	if c.identity == nil {
-		line, err := r.Git.Run(context.Background(), "var", "GIT_AUTHOR_IDENT")
+		line, err := git.Runner{Dir: r.Root}.Run(context.Background(), "var", "GIT_AUTHOR_IDENT")
 		if err != nil {
 			return object.Signature{}, refusal.New(refusal.NoIdentity, "git does not know who you are: user.name or user.email is not set").
 				Try(`Run: git config --global user.name "Your Name" && git config --global user.email you@example.com`)

@@ -7,38 +7,35 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
-	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
 
-	"cabecao-node/internal/note"
+	"cabecao-node/internal/repo"
+	"cabecao-node/internal/wait"
 	"cabecao-node/internal/worktree"
-)
-
-const (
-	gitPoll = 250 * time.Millisecond
-	// gather is how long file events are collected, so that they never compete with the commit that follows.
-	gather = 100 * time.Millisecond
 )
 
 // Git calls changed, at once, when the branch, HEAD, git's state or Cabeção's locks change. It returns
 // when ctx ends.
 func Git(ctx context.Context, t *worktree.Tree, changed func()) {
 	locks := filepath.Dir(filepath.Join(t.Root, worktree.WorktreeLock))
-	dirs := []string{t.GitDir, t.CommonDir, t.RefFile("refs"), filepath.Dir(locks), locks, filepath.Dir(filepath.Join(t.Root, worktree.SyncJournal))}
-	for dir := filepath.Dir(t.RefFile(t.BranchRef())); dir != t.RefFile("refs"); dir = filepath.Dir(dir) {
-		dirs = append(dirs, dir)
+	journal := filepath.Dir(filepath.Join(t.Root, worktree.SyncJournal))
+	dirs := append(t.RefFolders(t.BranchRef()), filepath.Dir(locks), locks, journal)
+	if err := watchGit(ctx, dirs, locks, changed); err != nil {
+		slog.Debug("polling git", "because", err)
+		pollGit(ctx, dirs, changed)
 	}
+}
+
+func watchGit(ctx context.Context, dirs []string, locks string, changed func()) error {
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
-		every(ctx, gitPoll, changed)
-		return
+		return err
 	}
 	defer watcher.Close()
 	for again := true; ; {
@@ -46,128 +43,46 @@ func Git(ctx context.Context, t *worktree.Tree, changed func()) {
 			_ = os.MkdirAll(locks, 0o777)
 			for _, dir := range dirs {
 				if err := watcher.Add(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
-					_ = watcher.Close()
-					every(ctx, gitPoll, changed)
-					return
+					return err
 				}
 			}
 			changed()
 		}
 		select {
 		case <-ctx.Done():
-			return
+			return nil
 		case err := <-watcher.Errors:
 			slog.Debug("watching git again", "because", err)
 			again = true
 		case event := <-watcher.Events:
-			name := filepath.Base(event.Name)
-			if again = slices.Contains(dirs, event.Name) && !event.Has(fsnotify.Chmod) && !event.Has(fsnotify.Write); again && !event.Has(fsnotify.Create) {
-				sleep(ctx, gather) // whoever is deleting the folder is let finish
+			again = slices.Contains(dirs, event.Name) && !event.Has(fsnotify.Chmod|fsnotify.Write)
+			if again && !event.Has(fsnotify.Create) {
+				wait.Sleep(ctx, gather) // whoever is deleting the folder is let finish
 			}
-			ours := name == "index" || name == "COMMIT_EDITMSG" || strings.HasPrefix(name, "next-index")
-			if !ours && (!strings.HasSuffix(name, ".lock") || event.Has(fsnotify.Remove) && filepath.Dir(event.Name) == locks) {
+			released := event.Has(fsnotify.Remove) && filepath.Dir(event.Name) == locks
+			if released || !isInterim(filepath.Base(event.Name)) {
 				changed()
 			}
 		}
 	}
 }
 
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
+// isInterim reports whether git writes a file of this name on the way to a change, which then has its own event.
+func isInterim(name string) bool {
+	return name == "index" || name == "COMMIT_EDITMSG" || strings.HasPrefix(name, "next-index") ||
+		strings.HasSuffix(name, ".lock") || strings.HasPrefix(name, "0x") && strings.Contains(name, ".ref")
 }
 
-func every(ctx context.Context, interval time.Duration, do func()) {
-	for ctx.Err() == nil {
-		do()
-		sleep(ctx, interval)
-	}
-}
-
-// Files calls touched with the paths that may have changed, or with none if any may have. If it cannot
-// watch, it tells polling why and calls touched at that interval. It returns when ctx ends.
-func Files(ctx context.Context, root string, interval time.Duration, touched func(paths []string), polling func(why error)) {
-	err := errors.New("watching would keep every file open on macOS")
-	for runtime.GOOS != "darwin" {
-		if err = watchFiles(ctx, root, touched); !errors.Is(err, errMoved) {
-			break
+// pollGit looks only at the folders: git and Cabeção change things there by making, renaming and removing files.
+func pollGit(ctx context.Context, dirs []string, changed func()) {
+	var stamp string
+	var since time.Time
+	for running := true; running; running = wait.Sleep(ctx, 250*time.Millisecond) {
+		if now := repo.Stamp(dirs...); now != stamp {
+			stamp, since = now, time.Now()
+		}
+		if time.Since(since) < coarsestTime { // a second change that soon may leave the same stamp
+			changed()
 		}
 	}
-	if ctx.Err() == nil {
-		polling(err)
-		every(ctx, interval, func() { touched(nil) })
-	}
-}
-
-// errMoved asks for a new watcher: the watches under a folder that moved still have its old name.
-var errMoved = errors.New("a folder moved")
-
-func watchFiles(ctx context.Context, root string, touched func([]string)) error {
-	watcher, err := fsnotify.NewWatcher()
-	if err != nil {
-		return err
-	}
-	defer watcher.Close()
-	dirs := map[string]bool{}
-	add := func(top string) error {
-		return filepath.WalkDir(top, func(dir string, entry fs.DirEntry, err error) error {
-			if err != nil || !entry.IsDir() {
-				return nil // what cannot be listed, `git status` reports
-			}
-			if dir != root && skipped(dir) {
-				return fs.SkipDir
-			}
-			if err := watcher.Add(dir); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
-				return err
-			}
-			dirs[dir] = true
-			return nil
-		})
-	}
-	if err := add(root); err != nil {
-		return err
-	}
-	touched(nil)
-	paths, all := map[string]bool{}, false
-	var due <-chan time.Time
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case err := <-watcher.Errors: // events were lost, perhaps of new folders
-			sleep(ctx, gather)
-			return errors.Join(errMoved, err)
-		case <-due:
-			if all {
-				clear(paths)
-			}
-			touched(slices.Collect(maps.Keys(paths)))
-			paths, all, due = map[string]bool{}, false, nil
-		case event := <-watcher.Events:
-			name, err := filepath.Rel(root, event.Name)
-			if name = filepath.ToSlash(name); err != nil || skipped(event.Name) || note.IsLocalOnly(name) {
-				continue
-			}
-			if dirs[event.Name] && event.Has(fsnotify.Rename) {
-				sleep(ctx, gather)
-				return errMoved
-			}
-			if event.Has(fsnotify.Remove) {
-				delete(dirs, event.Name)
-			} else if info, err := os.Lstat(event.Name); err == nil && info.IsDir() && !event.Has(fsnotify.Write) {
-				if all = true; add(event.Name) != nil {
-					return errMoved
-				}
-			}
-			if paths[name] = true; due == nil {
-				due = time.After(gather)
-			}
-		}
-	}
-}
-
-func skipped(dir string) bool {
-	return filepath.Base(dir) == ".git" || filepath.Base(dir) == ".cabecao"
 }
