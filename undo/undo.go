@@ -13,6 +13,8 @@ import (
 type Choice struct {
 	Op      string `json:"op,omitempty"`
 	Session string `json:"session,omitempty"`
+	// Anyway makes an undo that clashes with later changes: what clashes goes back to how it was before.
+	Anyway bool `json:"anyway,omitempty"`
 }
 
 const (
