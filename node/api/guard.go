@@ -82,7 +82,7 @@ func Hook(ctx context.Context, state, branch string, target object.Hash) (refuse
 		return "", err
 	}
 	if verdict.Safe {
-		_, err = n.Tree().Rescue(head)
+		err = n.Tree().RescueInHook(head)
 		return "", err
 	}
 	refused = "cabecao-node: refusing to move " + branch + " back. " + verdict.Why() + "\n\n"
