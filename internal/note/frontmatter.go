@@ -3,6 +3,7 @@ package note
 import (
 	"bytes"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -33,15 +34,20 @@ func bounds(data []byte) (start, end int) {
 	return 0, 0
 }
 
-// decode returns the front matter's mapping, or nil. Aliases stay references, so they cannot multiply.
-func decode(data []byte) *yaml.Node {
+// parseYAML returns the front matter's root, or nil. Aliases stay references, so they cannot multiply.
+func parseYAML(data []byte) *yaml.Node {
 	text := FrontMatter(data)
 	var document yaml.Node
 	if len(text) == 0 || yaml.Unmarshal(disguise(text), &document) != nil || len(document.Content) == 0 {
 		return nil
 	}
-	root := document.Content[0]
-	valid := root.Kind == yaml.MappingNode
+	return document.Content[0]
+}
+
+// decode returns the front matter's mapping, or nil if that is not valid.
+func decode(data []byte) *yaml.Node {
+	root := parseYAML(data)
+	valid := root != nil && root.Kind == yaml.MappingNode
 	walk(root, "", func(_ string, node *yaml.Node) { valid = valid && !repeatsKey(node) })
 	if !valid {
 		return nil
@@ -49,12 +55,20 @@ func decode(data []byte) *yaml.Node {
 	return root
 }
 
-// The parser follows YAML 1.1 where it takes these characters for syntax: three more line breaks,
-// and a question mark inside a word in brackets, as in [https://host/?q]. They pass through it as
-// characters of a private plane.
+// Cabeção's parser takes as text some characters that ours does not: control characters, which come with
+// clipped web pages; YAML 1.1's three more line breaks; and a question mark inside a word in brackets, as in
+// [https://host/?q]. They pass through ours as characters of a private plane.
 const privatePlane = 0x100000
 
-func isSyntaxOnlyInOldYAML(r rune) bool { return r == '?' || r == 0x85 || r == 0x2028 || r == 0x2029 }
+func needsDisguise(r rune) bool {
+	switch r {
+	case 0, '\t', '\n', '\r':
+		return false
+	case '?', 0x2028, 0x2029, 0xFFFE, 0xFFFF:
+		return true
+	}
+	return r > 0 && unicode.IsControl(r)
+}
 
 // disguise makes YAML 1.2 fit for the parser. Invalid UTF-8 becomes U+FFFD, as Cabeção reads it.
 func disguise(text []byte) []byte {
@@ -66,7 +80,7 @@ func disguise(text []byte) []byte {
 			// \/ is an escape only in 1.2. Spelled \x2F it would change in other kinds of scalar,
 			// so reveal spells it back.
 			out = append(out, escapedSlash[1:]...)
-		case r == '?' && strings.ContainsRune(" \n{[,", previous), !isSyntaxOnlyInOldYAML(r):
+		case r == '?' && strings.ContainsRune(" \n{[,", previous), !needsDisguise(r):
 			out = utf8.AppendRune(out, r)
 		default:
 			out = utf8.AppendRune(out, privatePlane+r)
@@ -84,7 +98,7 @@ const escapedSlash = `\U0000002F`
 // reveal is the inverse of disguise.
 func reveal(text string) string {
 	return strings.Map(func(r rune) rune {
-		if isSyntaxOnlyInOldYAML(r - privatePlane) {
+		if needsDisguise(r - privatePlane) {
 			return r - privatePlane
 		}
 		return r

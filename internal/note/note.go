@@ -3,8 +3,9 @@
 package note
 
 import (
+	"regexp"
 	"slices"
-	"strings"
+	"sync"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -39,32 +40,37 @@ type Value struct {
 	Line      int    // Counted in the whole note, from 1.
 }
 
-// Values lists the scalars of the front matter, at any depth, in the order written.
+// Values lists the scalars of the front matter, keys too, at any depth. It reads YAML that Parse finds invalid,
+// as far as it can: another program may be less strict.
 func Values(data []byte) []Value {
 	var values []Value
-	walk(decode(data), "", func(key string, node *yaml.Node) {
+	add := func(key string, node *yaml.Node) {
 		if text := scalar(node); text != "" {
 			values = append(values, Value{key, text, node.Line + 1})
 		}
+	}
+	walk(parseYAML(data), "", func(key string, node *yaml.Node) {
+		add(key, node)
+		for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+			add("", node.Content[i])
+		}
 	})
+	slices.SortStableFunc(values, func(a, b Value) int { return a.Line - b.Line })
 	return values
 }
 
+// isoDate is stricter than time.Parse, which takes 9:30 for a time, and allows a leap second, which that does not.
+var isoDate = sync.OnceValue(func() *regexp.Regexp {
+	const clock = `(?:[01]\d|2[0-3]):[0-5]\d(?::(?:[0-5]\d|60)(?:\.\d{1,9})?)?`
+	return regexp.MustCompile(`^\d{4}-\d\d-\d\d(?:[T ]` + clock + `(?:Z|[+-]\d\d:?\d\d)?)?$`)
+})
+
 // isoDay returns the day of an ISO date, which may have a time and a zone.
 func isoDay(text string) (day string, ok bool) {
-	day, clock, timed := strings.Cut(strings.Replace(text, " ", "T", 1), "T")
-	if len(day) != len(time.DateOnly) {
+	if text == "" || !isoDate().MatchString(text) {
 		return "", false
 	}
-	if _, err := time.Parse(time.DateOnly, day); err != nil || !timed {
-		return day, err == nil
-	}
-	for _, layout := range []string{"15:04:05", "15:04"} {
-		for _, zone := range []string{"Z07:00", "", "Z0700", "Z07"} {
-			if _, err := time.Parse(layout+zone, clock); err == nil {
-				return day, true
-			}
-		}
-	}
-	return "", false
+	day = text[:len(time.DateOnly)]
+	_, err := time.Parse(time.DateOnly, day)
+	return day, err == nil
 }

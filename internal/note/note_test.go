@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
+
+	"cabecao-node/internal/object"
 )
 
 const sample = `---
@@ -49,21 +51,22 @@ func front(yaml string) []byte { return []byte("---\n" + yaml + "\n---\n") }
 
 func TestParseFollowsYAML12(t *testing.T) {
 	for yaml, want := range map[string]Meta{
-		"type: Fact":                         {},
-		"type: [fact]":                       {},
-		"- type: fact":                       {},
-		"a:\n  type: fact":                   {},
-		"type: fact\ntitle: a: b":            {},
-		"type: fact\ntype: fact":             {},
-		"type: fact\na: {b: 1, b: 2}":        {},
-		"a: &a {type: fact}\n<<: *a":         {},
-		"{type: 'rule', title: no}":          {Type: "rule", Title: "no"},
-		"a: &t rule\ntype: *t\ntitle: ~":     {Type: "rule"},
-		"type: rule\na: [http://h/?q=1, b?]": {Type: "rule"},
-		"? type\n: rule\ntitle: Por quê?":    {Type: "rule", Title: "Por quê?"},
-		"title: a\u2028b\u0085c":             {Title: "a\u2028b\u0085c"},
-		`title: "a\/b\\/c"`:                  {Title: `a/b\/c`},
-		`title: a\/b`:                        {Title: `a\/b`},
+		"type: Fact":                            {},
+		"type: [fact]":                          {},
+		"- type: fact":                          {},
+		"a:\n  type: fact":                      {},
+		"type: fact\ntitle: a: b":               {},
+		"type: fact\ntype: fact":                {},
+		"type: fact\na: {b: 1, b: 2}":           {},
+		"a: &a {type: fact}\n<<: *a":            {},
+		"{type: 'rule', title: no}":             {Type: "rule", Title: "no"},
+		"a: &t rule\ntype: *t\ntitle: ~":        {Type: "rule"},
+		"type: rule\na: [http://h/?q=1, b?]":    {Type: "rule"},
+		"? type\n: rule\ntitle: Por quê?":       {Type: "rule", Title: "Por quê?"},
+		"title: a\u2028b\u0085c":                {Title: "a\u2028b\u0085c"},
+		`title: "a\/b\\/c"`:                     {Title: `a/b\/c`},
+		"type: rule\ntitle: It\u0092s \x1b\x7f": {Type: "rule", Title: "It\u0092s \x1b\x7f"},
+		`title: a\/b`:                           {Title: `a\/b`},
 	} {
 		if got := Parse(front(yaml)); got != want {
 			t.Errorf("%q: got %+v", yaml, got)
@@ -79,6 +82,7 @@ func TestParseFollowsYAML12(t *testing.T) {
 func TestExpiredNeedsARealDate(t *testing.T) {
 	for date, want := range map[string]bool{
 		"2024-02-29": true, "'2999-01-01'": true, "2026-01-01T10:00": true, "2026-01-01 10:00:01": true, "2026-01-01T10:00:01.5-03:00": true,
+		"2026-12-31T23:59:60Z": true, "2026-01-01T10:00+0300": true, "2026-01-01 9:30": false, "2026-01-01T10:00+03": false,
 		"2026-02-29": false, "2026-1-1": false, "01/02/2026": false, "2026-01-01T25:00": false, "2026-01-01x": false, "null": false, "": false,
 	} {
 		if got := Parse(front("valid_until: " + date)).Expired; got != want {
@@ -93,7 +97,7 @@ func TestHostileYAMLStaysSmall(t *testing.T) {
 	for i := range 100 {
 		fmt.Fprintf(&bomb, "\na%d: &a%[1]d [*a%d, *a%[2]d]", i+1, i)
 	}
-	if got := Values(front(bomb.String())); len(got) != 3 {
+	if got := Values(front(bomb.String())); len(got) != 3+102 { // Three values, and the keys.
 		t.Errorf("aliases gave %d values", len(got))
 	}
 	for _, yaml := range []string{strings.Repeat("[", 100_000), strings.Repeat("x", maxFrontMatter)} {
@@ -105,7 +109,8 @@ func TestHostileYAMLStaysSmall(t *testing.T) {
 
 func TestValues(t *testing.T) {
 	got := Values(front("a: \"x\\u0079\"\nb:\n  c: [1, ~]\nd: >-\n  p\n  q"))
-	if want := []Value{{"a", "xy", 2}, {"c", "1", 4}, {"d", "p q", 5}}; !reflect.DeepEqual(got, want) {
+	want := []Value{{"", "a", 2}, {"a", "xy", 2}, {"", "b", 3}, {"", "c", 4}, {"c", "1", 4}, {"", "d", 5}, {"d", "p q", 5}}
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -184,7 +189,7 @@ func TestConflictCopyNames(t *testing.T) {
 			t.Errorf("%s: copy %q of %q", c.path, got, original)
 		}
 	}
-	for _, name := range []string{"a.md", "a.conflict-notes.md", "a" + mark + "/b.md"} {
+	for _, name := range []string{"a.md", "a.conflict-notes.md", "a/" + mark + ".md", "a.conflict---20261112-230000.md", "a" + mark + "/b.md"} {
 		if _, ok := CopyOf(name); ok {
 			t.Errorf("%s is not a copy", name)
 		}
@@ -193,6 +198,48 @@ func TestConflictCopyNames(t *testing.T) {
 		got := CopyPath("wiki/"+name, "my-mac", today, 12)
 		if _, ok := CopyOf(got); !ok || len(path.Base(got)) > maxFileName || !utf8.ValidString(got) {
 			t.Errorf("got %q", got)
+		}
+	}
+}
+
+func TestACopyOfALongNameLeadsBackToItsNote(t *testing.T) {
+	const mark = ".conflict-pc-20261112-230000"
+	long := strings.Repeat("título ", 30)
+	one, two := "raw/"+long+"1.md", "raw/"+long+"2.md"
+	bare := "raw/" + long[:maxFileName-len(mark+".md")] // Cut, without a checksum.
+	for _, c := range []struct {
+		copy  string
+		files []string
+		want  string
+	}{
+		{CopyPath(one, "pc", today, 1), []string{one, two}, one},
+		{CopyPath(two, "pc", today, 2), []string{one, two}, two},
+		{CopyPath(long+".md", "pc", today, 1), []string{long + ".md"}, long + ".md"},
+		{bare + mark + ".md", []string{one, "raw/other.md"}, one},
+		{bare + mark + ".md", []string{one, two}, bare + ".md"},
+		{bare + mark + ".md", nil, bare + ".md"},
+		{"a" + mark + ".md", nil, "a.md"},
+		{one, nil, ""},
+	} {
+		s, files := object.Memory{}, map[string]object.Entry{}
+		blob, _ := s.Write(object.KindBlob, nil)
+		for _, name := range append(c.files, c.copy) {
+			files[name] = object.Entry{Mode: object.Regular, Hash: blob}
+		}
+		tree, _ := object.Edit(s, object.Hash{}, files)
+		if got, err := Original(s, tree, c.copy); got != c.want || err != nil {
+			t.Errorf("%s: got %q, %v", c.copy, got, err)
+		}
+	}
+}
+
+func TestCloudPlaceholders(t *testing.T) {
+	for name, want := range map[string]string{
+		"wiki/.Reunião.md.icloud": "wiki/Reunião.md", "..gitignore.icloud": ".gitignore", "a/b.md.nextcloud": "a/b.md",
+		"wiki/apple.icloud": "", ".icloud": "", "a/...icloud": "", "docker.nextcloud": "", ".a.icloud/b.md": "",
+	} {
+		if got, ok := PlaceholderOf(name); got != want || ok != (want != "") || IsLitter(name) != ok {
+			t.Errorf("%s: got %q, %v", name, got, ok)
 		}
 	}
 }

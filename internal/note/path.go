@@ -46,11 +46,36 @@ func IsWorkspace(name string) bool {
 // IsLitter reports whether the node leaves an untracked file of that name alone.
 func IsLitter(name string) bool {
 	base := strings.ToLower(path.Base(name))
-	return IsWorkspace(name) || slices.ContainsFunc(litter, func(pattern string) bool {
+	_, isPlaceholder := PlaceholderOf(name)
+	return isPlaceholder || IsWorkspace(name) || slices.ContainsFunc(litter, func(pattern string) bool {
 		matched, _ := path.Match(pattern, base)
 		return matched
 	})
 }
+
+// PlaceholderOf returns the path that a cloud client's placeholder stands for: the file is still in the cloud,
+// and was taken off this disk to save room. The names are those of iCloud, Nextcloud, ownCloud and Resilio.
+func PlaceholderOf(name string) (file string, ok bool) {
+	dir, base := path.Split(name)
+	ext := path.Ext(base)
+	file = strings.TrimSuffix(base, ext)
+	switch ext {
+	case ".icloud":
+		file, ok = strings.CutPrefix(file, ".")
+	case ".nextcloud", ".owncloud", ".rsls":
+		ok = path.Ext(file) != ""
+	}
+	if !ok || strings.Trim(file, ".") == "" {
+		return "", false
+	}
+	return dir + file, true
+}
+
+// IsMarkdown reports whether a name ends in .md, in any letter case.
+func IsMarkdown(name string) bool { return strings.EqualFold(path.Ext(name), ".md") }
+
+// Archive is the folder of forgotten notes.
+const Archive = "memory/_archive"
 
 // Fold is a name as a file system that ignores case and accents' encoding sees it.
 func Fold(name string) string { return strings.ToLower(norm.NFC.String(name)) }
