@@ -18,20 +18,20 @@ import (
 
 const sample = `{
   "schemaVersion": 1,
-  "noteDirs": ["./wiki/", "memória\\fatos", "."],
+  "noteDirs": [" ./wiki/ ", "wiki", "memória\\fatos", "."],
   "indexMd": "docs//índice.md",
   "commit": {"message": "{{action}} em {{hostname}}", "dateFormat": "DD/MM"},
-  "embedding": {"model": "small"},
+  "embedding": {"model": "small", "variant": "", "dims": 384, "recipe": 1.0},
+  "relations": ["guiado_por2"],
   "other": [1, {"a": null}]
 }
 `
 
 func TestParseReadsAFileHoweverItWasSaved(t *testing.T) {
 	want := Brain{1, []string{"wiki", "memória/fatos", "."}, "docs/índice.md", "{{action}} em {{hostname}}", "DD/MM", true, false}
-	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(sample)
 	for name, text := range map[string]string{
 		"clean": sample, "BOM": "\ufeff" + sample, "CRLF": strings.ReplaceAll(sample, "\n", "\r\n"),
-		"no final newline": strings.TrimSpace(sample), "UTF-16": utf16,
+		"no final newline": strings.TrimSpace(sample), "Latin-1 in another key": strings.Replace(sample, "other", "n\xe3o", 1),
 		"NFD": strings.NewReplacer("ó", "o\u0301", "í", "i\u0301").Replace(sample),
 	} {
 		if got, err := Parse([]byte(text)); err != nil || !reflect.DeepEqual(got, want) {
@@ -40,37 +40,81 @@ func TestParseReadsAFileHoweverItWasSaved(t *testing.T) {
 	}
 }
 
+// with is the shortest valid file, with more keys on its line 2. Of two keys with one name, the later counts.
+func with(keys string) string {
+	return `{"schemaVersion": 1, "noteDirs": ["wiki", "memory", "raw"], "indexMd": "index.md",` + "\n" + keys + "}"
+}
+
 func TestParseFillsInDefaults(t *testing.T) {
-	for _, text := range []string{`{}`, `{"noteDirs":null,"commit":{},"embedding":null}`, `{"schemaVersion":1.0,"embedding":false}`} {
-		if got, err := Parse([]byte(text)); err != nil || !reflect.DeepEqual(got, Default()) {
-			t.Errorf("%s: got %+v, %v", text, got, err)
+	for _, keys := range []string{`"commit": {}`, `"relations": []`, `"NoteDirs": 1`, `"big": 1e999`} {
+		if got, err := Parse([]byte(with(keys))); err != nil || !reflect.DeepEqual(got, Default()) {
+			t.Errorf("%s: got %+v, %v", keys, got, err)
 		}
 	}
 }
 
-func TestParseNamesTheLineAndTheCause(t *testing.T) {
-	for text, want := range map[string]string{
-		"":                                "line 1: the file is empty",
-		"null":                            "line 1: the file must hold a JSON object",
-		"\n[]":                            "line 2: the file must hold a JSON object",
-		"{\n\"a\": 1,\n}":                 "line 3: not valid JSON",
-		"{\n<<<<<<< HEAD\n}":              "line 2: not valid JSON",
-		"{\n\"noteDirs\": \"wiki\"}":      "line 2: noteDirs needs a list",
-		"{\n\"schemaVersion\": \"1\"}":    "line 2: schemaVersion needs a number",
-		"{\n\"schemaVersion\": 0}":        "line 2: schemaVersion is 0",
-		"{\n\"noteDirs\": [\"a/../..\"]}": "line 2: noteDirs has \"a/../..\", which is outside",
-		"{\n\"indexMd\": \"m\xe9.md\"}":   "line 2: the file is not UTF-8",
-		`{"noteDirs": [""]}`:              "empty path",
-		`{"indexMd": "/etc/x"}`:           "outside the brain",
-		`{"indexMd": "C:\\x.md"}`:         "outside the brain",
-		`{"indexMd": "..\\x.md"}`:         "outside the brain",
-		`{"indexMd": "a/.GIT./config"}`:   "inside .git",
-		`{"indexMd": "Log.md"}`:           "cannot be written",
-		`{"indexMd": ".cabecao/i.md"}`:    "cannot be written",
+func TestWhatCabecaoWouldNotOpenIsRefusedWithItsLineAndCause(t *testing.T) {
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(sample)
+	cases := map[string]string{
+		"":                           "line 1: the file is empty",
+		"null":                       "line 1: the file must hold a JSON object",
+		"\n[]":                       "line 2: the file must hold a JSON object",
+		"{\n\"a\": 1,\n}":            "line 3: not valid JSON",
+		"{\n<<<<<<< HEAD\n}":         "line 2: not valid JSON",
+		utf16:                        "save it as UTF-8",
+		"{}":                         `add "schemaVersion": 1`,
+		`{"schemaVersion": 1}`:       `add "noteDirs": ["wiki","memory","raw"]`,
+		"{\n\"SchemaVersion\": 1}":   `line 2: SchemaVersion must be spelled "schemaVersion"`,
+		"{\n\"schemaVersion\": 0}":   "line 2: schemaVersion is 0",
+		"{\n\"schemaVersion\": 1.5}": "line 2: schemaVersion is 1.5",
+		`{"schemaVersion": 1, "noteDirs": ["."]}`: `add "indexMd": "index.md"`,
+	}
+	for keys, want := range map[string]string{
+		`"schemaVersion": "1"`:           "needs a number",
+		`"noteDirs": "wiki"`:             "noteDirs needs a list",
+		`"noteDirs": []`:                 "noteDirs needs a list",
+		`"noteDirs": [" "]`:              "not a path",
+		`"noteDirs": [7]`:                "has 7, which is not a path",
+		`"noteDirs": ["././"]`:           "not a path",
+		`"noteDirs": ["a/../b"]`:         "outside the brain",
+		`"noteDirs": ["wiki/.drafts"]`:   "hidden folder",
+		"\"indexMd\": \"m\xe9.md\"":      "not UTF-8",
+		`"indexMd": "index.txt"`:         "must end in .md",
+		`"indexMd": "/etc/x.md"`:         "outside the brain",
+		`"indexMd": "C:\\x.md"`:          "outside the brain",
+		`"indexMd": ".. \\x.md"`:         "outside the brain",
+		`"indexMd": "a/.GIT./x.md"`:      "inside .git",
+		`"embedding": null`:              "line 2: embedding needs",
+		`"embedding": {"model": "m"}`:    "line 2: embedding needs",
+		`"commit": null`:                 "line 2: commit needs",
+		`"commit": {"message": ""}`:      "line 2: commit needs",
+		`"commit": {"dateFormat": " "}`:  "line 2: commit needs",
+		`"relations": null`:              "line 2: relations needs a list",
+		`"relations": ["guiado-por"]`:    `line 2: relations has "guiado-por"`,
+		`"relations": ["2nd", "_a", ""]`: `line 2: relations has "2nd"`,
+		`"relations": ["tags"]`:          "already a field",
 	} {
+		cases[with(keys)] = want
+	}
+	for text, want := range cases {
 		_, err := Parse([]byte(text))
-		if err == nil || !strings.HasPrefix(err.Error(), FileName) || !strings.Contains(err.Error(), want) || errors.Is(err, ErrSchemaTooNew) {
+		if err == nil || !strings.HasPrefix(err.Error(), FileName) || !strings.Contains(err.Error(), want) ||
+			errors.Is(err, ErrSchemaTooNew) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestTheKeysThatAreRightOutliveOneThatIsWrong(t *testing.T) {
+	if got, err := Parse([]byte(`{"indexMd": "docs/all.md"}`)); err == nil || got.IndexMd != "docs/all.md" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestNoCatalogIsWrittenOverTheJournal(t *testing.T) {
+	for _, name := range []string{"Log.md", ".cabecao/i.md"} {
+		if got, err := Parse([]byte(with(`"indexMd": "` + name + `"`))); err != nil || got.IndexMd != "" {
+			t.Errorf("got %+v, %v", got, err)
 		}
 	}
 }
@@ -81,15 +125,52 @@ func TestANewerSchemaIsToldFromABrokenFile(t *testing.T) {
 	}
 }
 
-func TestFromTree(t *testing.T) {
-	s := object.Memory{}
-	if _, err := FromTree(s, object.Hash{}); err == nil || !strings.Contains(err.Error(), "missing") {
-		t.Errorf("without the file: %v", err)
+func TestWhichKindOfBrainATreeIs(t *testing.T) {
+	for _, c := range []struct {
+		files map[string]string
+		plain bool
+		wrong string // The file to mend.
+		is    error
+	}{
+		{map[string]string{PlainFileName: PlainFile}, true, "", nil},
+		{map[string]string{PlainFileName: "\ufeff{}\r\n"}, true, "", nil},
+		{map[string]string{PlainFileName: PlainFile, FileName: sample}, false, "", nil},
+		{map[string]string{PlainFileName: PlainFile, FileName: "{"}, false, FileName, nil},
+		{map[string]string{PlainFileName: "{"}, true, PlainFileName, nil},
+		{map[string]string{PlainFileName: `{"version": 2}`}, true, PlainFileName, ErrSchemaTooNew},
+		{map[string]string{"a.md": "text"}, false, FileName, ErrMissing},
+	} {
+		s, entries, dir := object.Memory{}, map[string]object.Entry{}, t.TempDir()
+		for name, text := range c.files {
+			blob, _ := s.Write(object.KindBlob, []byte(text))
+			entries[name] = object.Entry{Mode: object.Regular, Hash: blob}
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		tree, _ := object.Edit(s, object.Hash{}, entries)
+		got, err := FromTree(s, tree)
+		wrong := ""
+		if invalid, ok := errors.AsType[*Error](err); ok {
+			wrong = invalid.File
+		}
+		if got.Plain != c.plain || wrong != c.wrong || c.is != nil && !errors.Is(err, c.is) {
+			t.Errorf("%v: got %+v, %v", c.files, got, err)
+		}
+		if onDisk, diskErr := FromFolder(dir); !reflect.DeepEqual(onDisk, got) || (diskErr == nil) != (err == nil) {
+			t.Errorf("%v: the folder gives %+v, %v", c.files, onDisk, diskErr)
+		}
 	}
-	blob, _ := s.Write(object.KindBlob, []byte(`{"indexMd":"i.md"}`))
-	tree, _ := object.Edit(s, object.Hash{}, map[string]object.Entry{FileName: {Mode: object.Regular, Hash: blob}})
-	if got, err := FromTree(s, tree); err != nil || got.IndexMd != "i.md" {
-		t.Errorf("got %+v, %v", got, err)
+}
+
+func TestWhatIsANote(t *testing.T) {
+	for name, want := range map[string][2]bool{ // In Cabeção's brain, and in a plain one.
+		"wiki/a.MD": {true, true}, "AGENTS.md": {false, true}, "index.md": {false, true}, "log.md": {false, true},
+		"wikis/a.md": {false, true}, "wiki/a.txt": {}, "wiki/.trash/a.md": {}, ".obsidian/a.md": {},
+	} {
+		if got := [2]bool{Default().IsNote(name), PlainBrain().IsNote(name)}; got != want || PlainBrain().Generated(name) {
+			t.Errorf("%s: got %v", name, got)
+		}
 	}
 }
 
@@ -106,7 +187,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		for _, path := range append(brain.NoteDirs, brain.IndexMd) {
-			if !filepath.IsLocal(path) {
+			if path != "" && !filepath.IsLocal(path) {
 				t.Fatalf("accepted %q", path)
 			}
 		}
@@ -177,7 +258,8 @@ func TestSubject(t *testing.T) {
 		{"{{hostname}} {{action}}\n\n{{numFiles}} {{session}} {{other}}", "", "laptop add 3 01M79D4A {{other}}"},
 		{"{{date}}", "dddd, MMMM Do YY [às] h:m:s a", "Sunday, March 1st 26 às 12:5:9 am"},
 		{"{{date}}", "YYYYMMDDTHHmmssZZ Z", "20260301T000509-0300 -03:00"},
-		{"{{date}}", "ddd MMM Q DDDD GGGG-[W]WW-E kk S SSSS X [", "Sun Mar 1 060 2026-W09-7 24 0 0840 1772334309 ["},
+		{"{{date}}", "ddd MMM Q DDDD WW-E kk S SSSS H X [", "Sun Mar 1 0101 WW-E kk 0 0840 0 1772334309 ["},
+		{"{{ action }} em {{date}}", "[dia] de YYYY [[a]", "add em dia de 2026 [a"},
 	} {
 		if got := (Brain{CommitMessage: c.message, DateFormat: c.format}).Subject(fields); got != c.want {
 			t.Errorf("got %q, want %q", got, c.want)

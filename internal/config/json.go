@@ -5,8 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
-	"unicode/utf8"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -14,56 +13,63 @@ import (
 
 // jsonFile is a settings file whose errors name it, the line and the cause.
 type jsonFile struct {
-	name string
-	text []byte
+	name      string
+	raw, text []byte
+	keys      map[string]any
 }
 
-func newJSONFile(name string, data []byte) jsonFile {
+func readJSON(name string, data []byte) (jsonFile, error) {
 	// These decoders replace what they cannot read, and never fail.
 	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-	return jsonFile{name, text}
-}
-
-func (f jsonFile) decode(into any) error {
-	content := bytes.TrimSpace(f.text)
+	f := jsonFile{name: name, raw: data, text: text}
+	content := bytes.TrimSpace(text)
 	if len(content) == 0 {
-		return fmt.Errorf("%s, line 1: the file is empty", f.name)
+		return f, f.errorAt(0, errors.New("the file is empty"))
 	}
-	// A path in another encoding would silently name a folder that does not exist.
-	if i := bytes.IndexRune(f.text, utf8.RuneError); i >= 0 {
-		return fmt.Errorf("%s, line %d: the file is not UTF-8; save it as UTF-8", f.name, f.line(i))
-	}
-	err := json.Unmarshal(f.text, into)
+	err := json.Unmarshal(text, &f.keys)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("%s, line %d: not valid JSON: %w", f.name, f.line(int(syntax.Offset)-1), err)
+		return f, f.errorAt(int(syntax.Offset)-1, fmt.Errorf("not valid JSON: %w", err))
 	}
 	if content[0] != '{' {
-		return fmt.Errorf("%s, line %d: the file must hold a JSON object", f.name, f.line(bytes.Index(f.text, content)))
+		return f, f.errorAt(bytes.Index(text, content), errors.New("the file must hold a JSON object"))
 	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s, line %d: %s needs %s, not this %s",
-			f.name, f.line(int(wrong.Offset)-1), wrong.Field, jsonName(wrong.Type.Kind()), wrong.Value)
-	}
-	return err
+	return f, nil // Any other error is a number too large to hold, which its key's check finds missing.
 }
 
-// errorAt places a complaint about a key's value at the key's line.
-func (f jsonFile) errorAt(key string, cause error) error {
-	return fmt.Errorf("%s, line %d: %s %w", f.name, f.line(bytes.Index(f.text, []byte(`"`+key+`"`))), key, cause)
-}
-
-func (f jsonFile) line(offset int) int {
-	return 1 + bytes.Count(f.text[:min(max(offset, 0), len(f.text))], []byte("\n"))
-}
-
-func jsonName(kind reflect.Kind) string {
-	switch kind {
-	case reflect.String:
-		return "a string"
-	case reflect.Slice:
-		return "a list"
-	case reflect.Struct:
-		return "an object"
+// checkUTF8 refuses UTF-16, in which valid JSON has zero bytes.
+func (f jsonFile) checkUTF8() error {
+	if bytes.IndexByte(f.raw, 0) >= 0 {
+		return f.errorAt(0, errors.New("the file is UTF-16, which Cabeção cannot open; save it as UTF-8"))
 	}
-	return "a number"
+	return nil
+}
+
+// optional gives a key's value, if it has one, to use. A complaint is placed at the key's line.
+func (f jsonFile) optional(key string, use func(value any) error) error {
+	value, present := f.keys[key]
+	if !present {
+		return nil
+	}
+	if err := use(value); err != nil {
+		return f.errorAt(bytes.Index(f.text, []byte(`"`+key+`"`)), fmt.Errorf("%s %w", key, err))
+	}
+	return nil
+}
+
+// require is optional for a key that must be there. The error shows the usual value.
+func (f jsonFile) require(key string, usual any, use func(value any) error) error {
+	if _, present := f.keys[key]; present {
+		return f.optional(key, use)
+	}
+	for other := range f.keys {
+		if strings.EqualFold(strings.TrimSpace(other), key) {
+			return f.optional(other, func(any) error { return fmt.Errorf("must be spelled %q", key) })
+		}
+	}
+	return f.errorAt(0, fmt.Errorf("%s is missing; add %[1]q: %s", key, show(usual)))
+}
+
+func (f jsonFile) errorAt(offset int, cause error) error {
+	line := 1 + bytes.Count(f.text[:min(max(offset, 0), len(f.text))], []byte("\n"))
+	return fmt.Errorf("%s, line %d: %w", f.name, line, cause)
 }

@@ -59,21 +59,39 @@ func machineFile() string {
 }
 
 func parseMachine(path string, data []byte) (Machine, error) {
-	var raw struct {
-		Name         string `json:"machine"`
-		DefaultBrain string `json:"defaultBrain"`
+	var machine Machine
+	file, err := readJSON(path, data)
+	if err != nil {
+		return machine, err
 	}
-	file := newJSONFile(path, data)
-	if err := file.decode(&raw); err != nil {
-		return Machine{}, err
+	err = cmp.Or(file.optional("machine", machine.setName), file.optional("defaultBrain", machine.setDefaultBrain))
+	return machine, err
+}
+
+func (m *Machine) setName(value any) (err error) {
+	m.Name, err = optionalText(value)
+	if len(m.Name) > maxMachineName || strings.Trim(m.Name, "-") != m.Name ||
+		strings.ContainsFunc(m.Name, func(r rune) bool { return r != '-' && !isSlugLetter(r) }) {
+		return fmt.Errorf("is %.80q, but a name is 1 to %d of a-z, 0-9 and inner hyphens, such as %q",
+			m.Name, maxMachineName, Slug(m.Name))
 	}
-	name := raw.Name
-	if len(name) > maxMachineName || strings.Trim(name, "-") != name ||
-		strings.ContainsFunc(name, func(r rune) bool { return r != '-' && !isSlugLetter(r) }) {
-		return Machine{}, file.errorAt("machine", fmt.Errorf(
-			"is %.80q, but a name is 1 to %d of a-z, 0-9 and inner hyphens, such as %q", name, maxMachineName, Slug(name)))
+	return err
+}
+
+func (m *Machine) setDefaultBrain(value any) (err error) {
+	m.DefaultBrain, err = optionalText(value)
+	if strings.ContainsRune(m.DefaultBrain, unicode.ReplacementChar) {
+		return errors.New("is not UTF-8; save the file as UTF-8")
 	}
-	return Machine(raw), nil
+	return err
+}
+
+func optionalText(value any) (string, error) {
+	text, isText := value.(string)
+	if !isText && value != nil {
+		return "", fmt.Errorf("is %s, but needs a string", show(value))
+	}
+	return text, nil
 }
 
 // Slug makes a valid machine name of any text, such as a host name or a git author.

@@ -36,9 +36,6 @@ func ParseFile(name string, data []byte) (Brain, error) {
 	if err == nil {
 		return brain, nil
 	}
-	if brain.NoteDirs == nil {
-		brain = Default()
-	}
 	return brain, &Error{name, err}
 }
 

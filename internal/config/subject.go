@@ -3,8 +3,10 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 )
@@ -16,16 +18,24 @@ type SubjectFields struct {
 	Files                    int
 }
 
+var marker = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{\{\s*\w+\s*\}\}`) })
+
 // Subject is the first line of a commit message. It is never empty, or git would take the body for it.
 func (b Brain) Subject(f SubjectFields) string {
 	defaults := Default()
-	subject := strings.NewReplacer(
-		"{{date}}", formatDate(f.Date, cmp.Or(b.DateFormat, defaults.DateFormat)),
-		"{{hostname}}", f.Machine,
-		"{{numFiles}}", strconv.Itoa(f.Files),
-		"{{action}}", f.Action,
-		"{{session}}", fmt.Sprintf("%.8s", f.Session),
-	).Replace(b.CommitMessage)
+	values := map[string]string{
+		"date":     formatDate(f.Date, cmp.Or(b.DateFormat, defaults.DateFormat)),
+		"hostname": f.Machine,
+		"numFiles": strconv.Itoa(f.Files),
+		"action":   f.Action,
+		"session":  fmt.Sprintf("%.8s", f.Session),
+	}
+	subject := marker().ReplaceAllStringFunc(b.CommitMessage, func(found string) string {
+		if value, known := values[strings.TrimSpace(strings.Trim(found, "{}"))]; known {
+			return value
+		}
+		return found
+	})
 	subject = strings.TrimSpace(strings.Join(strings.FieldsFunc(subject, unicode.IsControl), " "))
 	if subject == "" {
 		return defaults.Subject(f)
@@ -33,16 +43,15 @@ func (b Brain) Subject(f SubjectFields) string {
 	return subject
 }
 
-// formatDate follows a Moment.js format, in English: the longest token wins, and the rest is literal.
+// formatDate follows the part of Moment.js's format that Cabeção knows, in English. The longest token wins, and
+// the rest is literal.
 func formatDate(t time.Time, format string) string {
-	const longestToken = len("SSSSSSSSS")
+	const longestToken = len("YYYY")
 	var out strings.Builder
 	for format != "" {
 		text, n := format[:1], 1
-		if format[0] == '[' {
-			if end := strings.IndexAny(format[1:], "[]") + 1; format[end] == ']' {
-				text, n = format[1:end], end+1
-			}
+		if end := strings.IndexByte(format, ']'); format[0] == '[' && end > 0 {
+			text, n = format[1:end], end+1
 		}
 		for size := min(len(format), longestToken); size > 0; size-- {
 			if value := dateToken(t, format[:size]); value != "" {
@@ -56,70 +65,30 @@ func formatDate(t time.Time, format string) string {
 	return out.String()
 }
 
+// layouts are the tokens that Go's own layouts can spell.
+var layouts = map[string]string{
+	"YYYY": "2006", "YY": "06", "MMMM": "January", "MMM": "Jan", "MM": "01", "M": "1", "DD": "02", "D": "2",
+	"dddd": "Monday", "ddd": "Mon", "HH": "15", "hh": "03", "h": "3", "mm": "04", "m": "4", "ss": "05", "s": "5",
+	"A": "PM", "a": "pm", "ZZ": "-0700", "Z": "-07:00",
+}
+
 // dateToken is empty for what is not a token.
 func dateToken(t time.Time, token string) string {
-	padded := func(n int) string { return fmt.Sprintf("%0*d", len(token), n) }
-	isoYear, isoWeek := t.ISOWeek()
 	switch token {
-	case "YYYY", "Y":
-		return padded(t.Year())
-	case "YY":
-		return padded(t.Year() % 100)
-	case "GGGG":
-		return padded(isoYear)
 	case "Q":
-		return padded((int(t.Month()) + 2) / 3)
-	case "MMMM":
-		return t.Month().String()
-	case "MMM":
-		return t.Month().String()[:3]
-	case "MM", "M":
-		return padded(int(t.Month()))
-	case "WW", "W":
-		return padded(isoWeek)
-	case "DDDD":
-		return t.Format("002")
-	case "DDD":
-		return strconv.Itoa(t.YearDay())
-	case "DD", "D":
-		return padded(t.Day())
+		return strconv.Itoa((int(t.Month()) + 2) / 3)
 	case "Do":
 		return ordinal(t.Day())
-	case "dddd":
-		return t.Weekday().String()
-	case "ddd", "dd":
-		return t.Weekday().String()[:len(token)]
-	case "d":
-		return padded(int(t.Weekday()))
-	case "E":
-		return padded(cmp.Or(int(t.Weekday()), 7))
-	case "HH", "H":
-		return padded(t.Hour())
-	case "hh", "h":
-		return padded(cmp.Or(t.Hour()%12, 12))
-	case "kk", "k":
-		return padded(cmp.Or(t.Hour(), 24))
-	case "mm", "m":
-		return padded(t.Minute())
-	case "ss", "s":
-		return padded(t.Second())
-	case "A":
-		return t.Format("PM")
-	case "a":
-		return t.Format("pm")
-	case "ZZ":
-		return t.Format("-0700")
-	case "Z":
-		return t.Format("-07:00")
+	case "H":
+		return strconv.Itoa(t.Hour())
+	case "S", "SS", "SSS":
+		return fmt.Sprintf("%03d", t.Nanosecond()/1e6)[:len(token)]
 	case "X":
 		return strconv.FormatInt(t.Unix(), 10)
 	case "x":
 		return strconv.FormatInt(t.UnixMilli(), 10)
 	}
-	if strings.Trim(token, "S") == "" {
-		return fmt.Sprintf("%03d000000", t.Nanosecond()/1e6)[:len(token)]
-	}
-	return ""
+	return t.Format(layouts[token])
 }
 
 func ordinal(day int) string {
