@@ -30,9 +30,13 @@ type Writer struct {
 // NewID returns a new ULID.
 func (w *Writer) NewID() ID { return ID(ulid.MustNew(ulid.Timestamp(w.Now()), w.Entropy).String()) }
 
-// Config is the brain's configuration in a tree. Where that is broken, it is the nearest that can be used.
+// Config is the brain's configuration in a tree. Where that is broken, it is the nearest that can be used. IndexMd
+// is empty if the file at that path is not a catalog, which makes it a file like any other.
 func (w *Writer) Config(tree object.Hash) config.Brain {
 	brain, _ := w.readConfig(tree)
+	if brain.IndexMd != "" && abort.Must(w.Catalog.Foreign(tree, brain.IndexMd)) {
+		brain.IndexMd = ""
+	}
 	return brain
 }
 
@@ -62,11 +66,13 @@ func (w *Writer) File(tree object.Hash, path string, content []byte) object.Entr
 	return object.Entry{Mode: object.Regular, Hash: abort.Must(w.Graph.Contents.Write(tree, path, content))}
 }
 
-// WithCatalog returns the tree with its catalog rebuilt.
+// WithCatalog returns the tree with its catalog rebuilt, unless the configuration that describes that is broken.
 func (w *Writer) WithCatalog(tree object.Hash) object.Hash {
-	rebuilt, err := w.Catalog.Rebuild(tree, w.Config(tree))
-	abort.If(err)
-	return rebuilt
+	brain, err := w.readConfig(tree)
+	if err != nil {
+		return tree
+	}
+	return abort.Must(w.Catalog.Rebuild(tree, brain))
 }
 
 // Commit makes this machine's commit on parent, with a new id and the catalog rebuilt.

@@ -8,7 +8,7 @@ import (
 )
 
 // cacheVersion must change with the saved fields, and with any rule for what is listed or how.
-const cacheVersion = "cabecao-node catalog 1\n"
+const cacheVersion = "cabecao-node catalog 2\n"
 
 const (
 	// worthSaving is how many notes can be read again in the time that writing a cache takes.

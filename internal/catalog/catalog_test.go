@@ -108,8 +108,15 @@ func TestNamesCompareAsInJavaScript(t *testing.T) {
 	}, "\n## wiki\n- [[i]] · fact\n- [[İ]] · fact\n- [[wiki/ΟΣ]] · fact\n- [[wiki/ος]] · fact\n- [[😀]] · fact\n- [[ｚ]] · fact\n")
 }
 
+func TestTwoSpellingsOfANameAreOneRow(t *testing.T) {
+	fact := typed("fact")
+	expect(t, config.Default(), map[string]string{
+		"wiki/ç.md": fact, "wiki/c\u0327.md": typed("episode"), "wiki/é/a.md": fact, "wiki/e\u0301/a.md": fact, "raw/a.md": fact,
+	}, "\n## wiki\n- [[wiki/é/a]] · fact\n- [[ç]] · fact\n\n## raw\n- [[raw/a]] · fact\n")
+}
+
 func TestNothingInTheWayIsReplaced(t *testing.T) {
-	for catalog, file := range map[string]string{"index.md": "index.md/kept", "docs/index.md": "docs"} {
+	for catalog, file := range map[string]string{"index.md": "index.md/kept", "docs/index.md": "docs", "home.md": "home.md"} {
 		s := newStore()
 		tree := s.with(t, object.Hash{}, map[string]string{file: "mine"})
 		if rebuild(t, New(s, object.Unfiltered{Store: s}), tree, config.Brain{IndexMd: catalog}) != tree {
@@ -167,8 +174,8 @@ func TestACacheSparesUnchangedNotes(t *testing.T) {
 	flipped[len(flipped)/2] ^= 1
 	for name, c := range map[string]struct {
 		cache []byte
-		reads int
-	}{"whole": {saved, 1}, "none": {nil, 101}, "cut": {saved[:len(saved)-1], 101}, "flipped": {flipped, 101}, "foreign": {[]byte(strings.Repeat("{}", 50)), 101}} {
+		reads int // Without a cache: every note, and the catalog.
+	}{"whole": {saved, 1}, "none": {nil, 102}, "cut": {saved[:len(saved)-1], 102}, "flipped": {flipped, 102}, "foreign": {[]byte(strings.Repeat("{}", 50)), 102}} {
 		b, s.reads = New(s, object.Unfiltered{Store: s}), 0
 		b.Load(c.cache)
 		if got := rebuild(t, b, tree, config.Default()); got != want || s.reads != c.reads {
@@ -181,7 +188,7 @@ func TestAPrunedCatalogIsWrittenAgain(t *testing.T) {
 	s, b, tree := brain(t, 3)
 	catalog, _ := object.Lookup(s, tree, "index.md")
 	delete(s.Memory, catalog.Hash)
-	got := rebuild(t, b, s.with(t, tree, map[string]string{"index.md": "wrong"}), config.Default())
+	got := rebuild(t, b, s.with(t, tree, map[string]string{"index.md": header + "wrong"}), config.Default())
 	if _, err := object.ReadFile(s, got, "index.md"); err != nil || got != tree {
 		t.Fatalf("tree %s, %v", got, err)
 	}

@@ -89,6 +89,19 @@ func render(rows []*row) []byte {
 		uses[r.key]++
 		size += len(r.file) + len("- [[]] · preference")
 	}
+	// Names that differ only in how their accents are encoded are one note.
+	listed := map[string]bool{}
+	rows = slices.DeleteFunc(rows, func(r *row) bool {
+		if uses[r.key] == 1 {
+			return false
+		}
+		again := listed[r.dir+r.file]
+		listed[r.dir+r.file] = true
+		if again {
+			uses[r.key]--
+		}
+		return again
+	})
 	out, heading := append(make([]byte, 0, size), header...), ""
 	write := func(parts ...string) {
 		for _, part := range parts {

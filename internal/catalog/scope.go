@@ -11,8 +11,6 @@ import (
 	"cabecao-node/internal/object"
 )
 
-const archive = "memory/_archive/"
-
 // scope says which files the catalog may list. Its paths are in NFC, and a folder's path is either
 // empty, for the root, or ends in a slash.
 type scope struct {
@@ -34,7 +32,7 @@ func (s scope) equal(other scope) bool {
 
 // enters reports whether a folder may have listed notes, at any depth.
 func (s scope) enters(dir string) bool {
-	return dir != archive && slices.ContainsFunc(s.NoteDirs, func(d string) bool {
+	return dir != note.Archive+"/" && slices.ContainsFunc(s.NoteDirs, func(d string) bool {
 		return strings.HasPrefix(dir, d) || strings.HasPrefix(d, dir)
 	})
 }
@@ -51,7 +49,7 @@ func (s scope) candidates(dir string, entries []object.Named) []object.Named {
 		_, isCopy := note.CopyOf(e.Name)
 		switch {
 		case isCopy, !e.Mode.IsFile(), e.Name[0] == '.':
-		case !strings.EqualFold(e.Name[max(0, len(e.Name)-len(".md")):], ".md"):
+		case !note.IsMarkdown(e.Name):
 		case dir == "" && strings.EqualFold(e.Name, config.Journal):
 		case holdsCatalog && strings.EqualFold(normalize(e.Name), s.Catalog[slash:]):
 		default:
