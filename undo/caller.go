@@ -33,24 +33,10 @@ var Person = Caller{Client: oplog.ClientCLI}
 // IsPerson reports whether the caller is the person.
 func (c Caller) IsPerson() bool { return c.Client == oplog.ClientCLI }
 
-// Agent is the caller of that name. No name makes it the person.
-func Agent(name string) Caller {
-	name = strings.ToLower(strings.Join(strings.Fields(oplog.OneLine(name)), "-"))
-	if slices.Contains([]string{"", oplog.ClientCLI, oplog.ClientManual, "human"}, name) {
-		name = "cli-agent"
-	}
-	return Caller{Client: strings.ToValidUTF8(name[:min(len(name), 64)], "")}
-}
-
-var agentSigns = []string{"CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "AI_AGENT", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED",
-	"CODEX_THREAD_ID", "CODEX_CI", "GEMINI_CLI", "CURSOR_AGENT", "OPENCODE", "CI"}
-
-// Detect tells whether this process was started by the person.
+// Detect tells whether this process was started by the person, and otherwise by which agent.
 func Detect() Caller {
-	for _, name := range agentSigns {
-		if !slices.Contains([]string{"", "0", "no", "false"}, strings.ToLower(os.Getenv(name))) {
-			return Agent("")
-		}
+	if agent, found := agentIn(os.Getenv); found {
+		return agent
 	}
 	in, out, err := Terminal()
 	if err != nil {
@@ -80,7 +66,8 @@ func (c Caller) OnlyPerson(what string) error {
 	if c.IsPerson() {
 		return nil
 	}
-	return refusal.New(refusal.PersonOnly, "only the person at a terminal may %s", what).Try("Ask them to run this command themselves.")
+	return refusal.New(refusal.PersonOnly, "only the person at a terminal may %s", what).
+		Try("Ask them to run this command themselves.")
 }
 
 // Question is something that must be agreed to first.
@@ -101,39 +88,60 @@ const (
 	tokenLife   = 5 * time.Minute
 )
 
-// Approve returns the value for Cabecao-Approved if the caller has agreed, and otherwise a refusal that
-// asks the question.
+// Approved returns the message of a change that the caller has agreed to. An agent's says that the agreement
+// is only the agent's word. The person's own needs no mark.
+func (p Planner) Approved(m oplog.Message) oplog.Message {
+	if p.Caller.IsPerson() {
+		return m
+	}
+	m.Approved = "user-token"
+	m.Changes = append(slices.Clip(m.Changes), p.Writer.Config(p.tree()).Say(
+		"confirmado: pedido explícito do usuário, afirmado pelo agente com confirm_token",
+		"confirmed: the agent states, with a token, that the person asked for this"))
+	return m
+}
+
+// Approve is Check, and also returns the value for Cabecao-Approved.
 func (t Tokens) Approve(c Caller, q Question) (string, error) {
+	err := t.Check(c, q)
+	if err != nil || c.IsPerson() {
+		return "", err
+	}
+	return "user-token", nil
+}
+
+// Check returns nil if the caller has agreed, and otherwise a refusal that asks the question.
+func (t Tokens) Check(c Caller, q Question) error {
 	if c.Yes {
-		return "user", c.OnlyPerson("use --yes")
+		return c.OnlyPerson("use --yes")
 	}
 	secret, err := t.Secret()
 	if err != nil {
-		return "", err
+		return err
 	}
 	sign := func(expires int64) string {
 		mac := hmac.New(sha256.New, secret)
 		fmt.Fprintf(mac, "%d\x00%s", expires, q.Binding)
 		return tokenPrefix + strconv.FormatInt(expires, 36) + "_" + base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
 	}
+	c.Token = strings.TrimSpace(c.Token)
 	if c.Token == "" {
 		expires := t.Now().Add(tokenLife)
 		asked := refusal.New(refusal.NeedsConfirming, "this needs the person's agreement").
 			Try("Show them the summary. If they agree, call again with the token (--confirm TOKEN) within 5 minutes.")
 		asked.Question = &refusal.Question{Status: string(refusal.NeedsConfirming), Summary: q.Summary,
 			Token: sign(expires.Unix()), Expires: expires.UTC().Format(time.RFC3339)}
-		return "", asked
+		return asked
 	}
 	stamp, _, _ := strings.Cut(strings.TrimPrefix(c.Token, tokenPrefix), "_")
 	expires, _ := strconv.ParseInt(stamp, 36, 64)
 	const again = "Nothing was changed. Ask again, without the token, to see what would change now."
 	switch left := time.Unix(expires, 0).Sub(t.Now()); {
 	case !hmac.Equal([]byte(c.Token), []byte(sign(expires))):
-		return "", refusal.New(refusal.InvalidToken, "the confirmation was for another action, or the notes have changed since").Try(again)
+		return refusal.New(refusal.InvalidToken, "the confirmation was for another action, or the notes have changed since").
+			Try(again)
 	case left < 0 || left > tokenLife:
-		return "", refusal.New(refusal.InvalidToken, "the confirmation has expired: it lasts 5 minutes").Try(again)
-	case c.IsPerson():
-		return "user", nil
+		return refusal.New(refusal.InvalidToken, "the confirmation has expired: it lasts 5 minutes").Try(again)
 	}
-	return "user-token", nil
+	return nil
 }

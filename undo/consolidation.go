@@ -32,7 +32,11 @@ func (p Planner) Finish(point Point, title string, published ...object.Hash) (pl
 	if len(own) == 0 {
 		return p.plan(p.tree(), ""), 0, nil
 	}
-	lines := []string{"consolidate: " + cmp.Or(oplog.OneLine(title), "consolidação")}
+	title = cmp.Or(oplog.OneLine(title), p.Writer.Config(p.tree()).Say("consolidação", "consolidation"))
+	if err := p.checkSupplied("title", title); err != nil {
+		return plan, 0, err
+	}
+	lines := []string{"consolidate: " + title}
 	// An undo's trailers would be lost in the fold, and the list would no longer agree with the files.
 	foldable := len(own) == len(since) && len(p.Graph.Range(p.Head, append(published, point.Commit)...)) == len(since)
 	for _, commit := range own {
@@ -48,7 +52,7 @@ func (p Planner) Finish(point Point, title string, published ...object.Hash) (pl
 		plan.Parent = point.Commit
 		return plan, len(own), nil
 	}
-	plan.Tree = p.journal(plan.Tree, lines[:1])
+	plan.Tree = p.logged(plan.Tree, lines[0])
 	return plan, 0, nil
 }
 
