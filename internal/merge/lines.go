@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-
 )
 
 // IsBinary reports whether git would take data for a binary file.
@@ -19,58 +18,71 @@ func Lines(base, ours, theirs []byte) (merged []byte, clean bool) {
 	if IsBinary(base) || IsBinary(ours) || IsBinary(theirs) {
 		return nil, false
 	}
-	return threeWay(base, ours, theirs, false)
-}
-
-// Prefer is Merge with the winner's lines wherever the sides clash, and the whole winner if any is binary.
-func Prefer(base, winner, loser []byte) []byte {
-	if IsBinary(base) || IsBinary(winner) || IsBinary(loser) {
-		return winner
+	text, clean := byLines(texts{string(base), string(ours), string(theirs)}, false)
+	if !clean {
+		return nil, false
 	}
-	merged, _ := threeWay(base, winner, loser, true)
-	return merged
+	return []byte(text), true
 }
 
-func threeWay(base, ours, theirs []byte, oursWins bool) (merged []byte, clean bool) {
+// byLines is git's merge. At a clash it gives up, unless our lines are to win.
+func byLines(t texts, oursWin bool) (merged string, clean bool) {
+	clean = true
+	merged = mergeRegions(t, diff, func(r region) (string, bool) {
+		clean = false
+		return r.ours, oursWin
+	})
+	return merged, clean
+}
+
+// region is a run of the base's lines in which the changes of the two sides overlap or are adjacent.
+type region struct {
+	texts
+	offset int // Where it starts in the base, in bytes.
+}
+
+// mergeRegions takes each change that only one side made, and asks join about the rest, until it says to stop.
+func mergeRegions(t texts, diff func(from, to []string) []hunk, join func(region) (text string, goOn bool)) string {
 	// The common end stays: a change among repeated lines must be free to slide into it.
-	head := min(CommonPrefix(base, ours), CommonPrefix(base, theirs))
-	old := split(base[head:])
-	a, b := newSide(old, split(ours[head:])), newSide(old, split(theirs[head:]))
-	merged = append(make([]byte, 0, max(len(ours), len(theirs))), base[:head]...)
-	done := 0
+	head := min(CommonPrefix([]byte(t.base), []byte(t.ours)), CommonPrefix([]byte(t.base), []byte(t.theirs)))
+	old, ours, theirs := splitLines(t.base[head:]), splitLines(t.ours[head:]), splitLines(t.theirs[head:])
+	a, b := lineSide{hunks: diff(old, ours)}, lineSide{hunks: diff(old, theirs)}
+	var out strings.Builder
+	out.Grow(max(len(t.ours), len(t.theirs)))
+	out.WriteString(t.base[:head])
+	done, offset := 0, head
 	for len(a.hunks)+len(b.hunks) > 0 {
 		start := min(a.nextStart(), b.nextStart())
-		fromA, fromB := start+a.shift, start+b.shift
-		end, inA, inB := start, false, false
+		fromA, fromB, end := start+a.shift, start+b.shift, start
 		for min(a.nextStart(), b.nextStart()) <= end {
 			if a.nextStart() <= end {
-				end, inA = max(end, a.take()), true
+				end = max(end, a.take())
 			} else {
-				end, inB = max(end, b.take()), true
+				end = max(end, b.take())
 			}
 		}
-		text, other := a.lines[fromA:end+a.shift], b.lines[fromB:end+b.shift]
-		if inA && inB && !oursWins && !slices.Equal(text, other) {
-			return nil, false
+		kept := size(old[done:start])
+		out.WriteString(t.base[offset : offset+kept])
+		r := region{offset: offset + kept}
+		r.texts = texts{concat(old[start:end]), concat(ours[fromA : end+a.shift]), concat(theirs[fromB : end+b.shift])}
+		text, goOn := r.pick()
+		if !goOn {
+			text, goOn = join(r)
 		}
-		if !inA {
-			text = other
+		if !goOn {
+			return ""
 		}
-		merged = appendLines(appendLines(merged, old[done:start]), text)
-		done = end
+		out.WriteString(text)
+		done, offset = end, r.offset+len(r.base)
 	}
-	return appendLines(merged, old[done:]), true
+	out.WriteString(t.base[offset:])
+	return out.String()
 }
 
-// side is one version, with its changes to the base that are yet to be merged.
+// lineSide is one side's changes to the base that are yet to be merged.
 type lineSide struct {
-	lines []string
 	hunks []hunk
 	shift int // How far the hunks taken so far have moved the base's lines.
-}
-
-func newSide(base, lines []string) *lineSide {
-	return &lineSide{lines: lines, hunks: diff(base, lines)}
 }
 
 // nextStart is where in the base the next hunk starts, or a place after any other.
@@ -88,14 +100,16 @@ func (s *lineSide) take() int {
 	return h.end
 }
 
-// split keeps each line's ending.
-func split(data []byte) []string {
-	return slices.AppendSeq(make([]string, 0, bytes.Count(data, []byte("\n"))+1), strings.Lines(string(data)))
+// splitLines keeps each line's ending.
+func splitLines(text string) []string {
+	return slices.AppendSeq(make([]string, 0, strings.Count(text, "\n")+1), strings.Lines(text))
 }
 
-func appendLines(out []byte, lines []string) []byte {
-	for _, line := range lines {
-		out = append(out, line...)
+func concat(parts []string) string { return strings.Join(parts, "") }
+
+func size(parts []string) (n int) {
+	for _, part := range parts {
+		n += len(part)
 	}
-	return out
+	return n
 }

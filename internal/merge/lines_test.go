@@ -59,9 +59,9 @@ func TestMergeAgreesWithGitAmongRepeatedLines(t *testing.T) {
 	}
 }
 
-// edit deletes some lines and inserts some. New lines are unique within a side, so that only one
+// editLines deletes some lines and inserts some. New lines are unique within a side, so that only one
 // diff is shortest, and may recur on the other.
-func edit(t *rapid.T, base []string, eol string) []string {
+func editLines(t *rapid.T, base []string, eol string) []string {
 	var out []string
 	for i := range len(base) + 1 {
 		change := rapid.IntRange(0, 24).Draw(t, "change")
@@ -96,7 +96,7 @@ func TestMergeAgreesWithGit(t *testing.T) {
 			return join(lines)
 		}
 		base := numbered(rapid.IntRange(0, 20).Draw(t, "lines"), eol)
-		agreeWithGit(t, dir, save(base), save(edit(t, base, eol)), save(edit(t, base, eol)))
+		agreeWithGit(t, dir, save(base), save(editLines(t, base, eol)), save(editLines(t, base, eol)))
 	})
 }
 
@@ -164,26 +164,16 @@ func TestUnion(t *testing.T) {
 func TestUnionKeepsAdditionsAndDeletions(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		base := numbered(rapid.IntRange(0, 20).Draw(t, "lines"), "\n")
-		ours, theirs := edit(t, base, "\n"), edit(t, base, "\n")
+		ours, theirs := editLines(t, base, "\n"), editLines(t, base, "\n")
 		want := slices.DeleteFunc(slices.Concat(ours, theirs), func(line string) bool {
 			return slices.Contains(base, line) && slices.Contains(ours, line) != slices.Contains(theirs, line)
 		})
 		slices.Sort(want)
-		got := split(Union(join(base), join(ours), join(theirs)))
+		got := splitLines(string(Union(join(base), join(ours), join(theirs))))
 		if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Compact(want)) {
 			t.Fatalf("got %q", got)
 		}
 	})
-}
-
-func TestSimilarity(t *testing.T) {
-	for pair, want := range map[[2]string]float64{
-		{"", ""}: 1, {"a\n", ""}: 0, {"a\nb\n", "b\r\na"}: 1, {"a\nb\n", "a\nc\n"}: 0.5, {"a\n", "a\na\na\na\n"}: 0.25,
-	} {
-		if got := Similarity([]byte(pair[0]), []byte(pair[1])); got != want {
-			t.Errorf("%q: got %v", pair, got)
-		}
-	}
 }
 
 func BenchmarkUnion(b *testing.B) {

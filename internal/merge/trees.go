@@ -1,9 +1,10 @@
-// Package merge joins two trees that grew from a third, in the object store. It follows renames, and
-// leaves what clashes for its caller to settle.
+// Package merge joins two versions that grew from a third: of one file (Text) or of a tree (Trees). It owns
+// what counts as a clash and what counts as a rename, and leaves each clash for its caller to settle.
 package merge
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"path"
 	"slices"
@@ -27,114 +28,6 @@ func (c Clash) Path() string { return cmp.Or(c.Ours.Path, c.Base.Path, c.Theirs.
 // other change of both sides, or is nil if the file clashes as a whole.
 type Content func(path string, base, ours, theirs []byte) (merged []byte, clean bool, err error)
 
-// Result is our tree with their changes, and with our version of each clash until Keep says otherwise.
-type Result struct {
-	Clashes []Clash
-
-	store    object.Store
-	contents object.Contents
-	content  Content
-	tree     object.Hash
-	ours     side
-	edits    map[string]object.Entry
-}
-
-// side is what one side changed, by path.
-type side map[string]object.Change
-
-func changesOf(s object.Store, base, tree object.Hash, skip []string) (side, error) {
-	changes, err := object.Diff(s, base, tree)
-	changed := make(side, len(changes))
-	for _, change := range changes {
-		if !slices.Contains(skip, change.Path) {
-			changed[change.Path] = change
-		}
-	}
-	return changed, err
-}
-
-// Trees merges. The paths in skip stay as they are on our side.
-func Trees(s object.Store, contents object.Contents, base, ours, theirs object.Hash, content Content, skip ...string) (*Result, error) {
-	r := &Result{store: s, contents: contents, content: content, tree: ours, edits: map[string]object.Entry{}}
-	incoming, err := changesOf(s, base, theirs, skip)
-	if err != nil {
-		return nil, err
-	}
-	if r.ours, err = changesOf(s, base, ours, skip); err != nil {
-		return nil, err
-	}
-	ourMoves, theirMoves, err := renames(s, r.ours, incoming)
-	if err != nil {
-		return nil, err
-	}
-	moved := map[string]bool{}
-	for target := range maps.Values(theirMoves) {
-		moved[target] = true
-	}
-	for _, name := range slices.Sorted(maps.Keys(incoming)) {
-		change := incoming[name]
-		if _, both := r.ours[name]; moved[name] {
-			continue
-		} else if !both {
-			r.edits[name] = change.To
-			continue
-		}
-		clash := Clash{file(name, change.From), r.ours.follow(name, ourMoves), incoming.follow(name, theirMoves)}
-		if err := r.join(clash); err != nil {
-			return nil, err
-		}
-	}
-	return r, nil
-}
-
-func file(path string, entry object.Entry) File {
-	if !entry.Exists() {
-		return File{}
-	}
-	return File{path, entry}
-}
-
-func (s side) follow(name string, moves map[string]string) File {
-	name = cmp.Or(moves[name], name)
-	return file(name, s[name].To)
-}
-
-// pick is the three-way choice between plain values.
-func pick[T comparable](base, ours, theirs T) (T, bool) {
-	if ours == base {
-		return theirs, true
-	}
-	return ours, theirs == base || theirs == ours
-}
-
-func (r *Result) join(c Clash) error {
-	if c.Ours == c.Theirs {
-		return nil
-	}
-	name, agreed := pick(c.Base.Path, c.Ours.Path, c.Theirs.Path)
-	if !agreed {
-		name = min(c.Ours.Path, c.Theirs.Path)
-	}
-	mode, sameMode := pick(c.Base.Mode, c.Ours.Mode, c.Theirs.Mode)
-	hash, clean := pick(c.Base.Hash, c.Ours.Hash, c.Theirs.Hash)
-	files := c.Ours.Mode.IsFile() && c.Theirs.Mode.IsFile()
-	if !sameMode && files {
-		mode, sameMode = object.Regular, true
-	}
-	if !clean && files {
-		var err error
-		if hash, clean, err = r.blobs(name, c.Base.Entry, c.Ours.Entry, c.Theirs.Entry, false); err != nil {
-			return err
-		}
-	}
-	if clean && sameMode && c.Ours.Exists() && c.Theirs.Exists() && (files || c.Ours.Mode == c.Theirs.Mode) {
-		r.Keep(c, File{name, object.Entry{Mode: mode, Hash: hash}})
-	} else {
-		r.Clashes = append(r.Clashes, c)
-	}
-	return nil
-}
-
 // Side is one of the two sides of a merge.
 type Side int
 
@@ -144,39 +37,192 @@ const (
 	Theirs
 )
 
+// Result is our tree with their changes, and with our version of each clash until Keep says otherwise.
+type Result struct {
+	Clashes []Clash
+
+	store        object.Store
+	contents     object.Contents
+	content      Content
+	base         object.Hash
+	ours, theirs side
+	attributes   object.Hash             // A tree with the attributes that the result will have.
+	edits        map[string]object.Entry // To our tree.
+}
+
+// side is one side's tree, and how it differs from the base.
+type side struct {
+	tree    object.Hash
+	changes map[string]object.Change
+	moves   Moves // Of the files that the other side changed too.
+	folders Moves
+}
+
+func sideOf(s object.Store, base, tree object.Hash, skip []string) (side, error) {
+	changes, err := object.Diff(s, base, tree)
+	byPath := make(map[string]object.Change, len(changes))
+	for _, change := range changes {
+		if !slices.Contains(skip, change.Path) {
+			byPath[change.Path] = change
+		}
+	}
+	return side{tree: tree, changes: byPath}, err
+}
+
+// Trees merges, taking each side's changes for one commit. The paths in skip stay as they are on our side.
+func Trees(s object.Store, contents object.Contents, base, ours, theirs object.Hash, content Content,
+	skip ...string) (*Result, error) {
+	return TreesWithMoves(s, contents, base, ours, theirs, content, nil, skip...)
+}
+
+// TreesWithMoves is Trees for sides of several commits, in which a removal and a later addition are no rename.
+// moves gives a side's renames since the base, and is asked only if they could matter.
+func TreesWithMoves(s object.Store, contents object.Contents, base, ours, theirs object.Hash, content Content,
+	moves func(Side) (Moves, error), skip ...string) (r *Result, err error) {
+	r = &Result{store: s, contents: contents, content: content, base: base, attributes: ours}
+	r.edits = map[string]object.Entry{}
+	if r.ours, err = sideOf(s, base, ours, skip); err != nil {
+		return nil, err
+	}
+	if r.theirs, err = sideOf(s, base, theirs, skip); err != nil {
+		return nil, err
+	}
+	if err := r.findMoves(moves); err != nil {
+		return nil, err
+	}
+	// The attributes come first, since they say how the other files are stored.
+	names := slices.Sorted(maps.Keys(r.theirs.changes))
+	if err := r.takeIn(names, isAttributes); err != nil {
+		return nil, err
+	}
+	if len(r.edits) > 0 {
+		if r.attributes, err = object.Edit(s, ours, r.edits); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.takeIn(names, func(name string) bool { return !isAttributes(name) }); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(r.refilter(Ours), r.refilter(Theirs)); err != nil {
+		return nil, err
+	}
+	return r, errors.Join(r.followFolders(Ours), r.followFolders(Theirs))
+}
+
+// sides gives one side and the other.
+func (r *Result) sides(which Side) (own, other *side) {
+	if which == Ours {
+		return &r.ours, &r.theirs
+	}
+	return &r.theirs, &r.ours
+}
+
+func (r *Result) takeIn(names []string, wanted func(string) bool) error {
+	movedHere := r.theirs.moves.Reversed()
+	for _, name := range names {
+		if !wanted(name) || movedHere[name] != "" {
+			continue
+		}
+		change := r.theirs.changes[name]
+		if !r.ours.changed(name) {
+			r.edits[name] = change.To
+			continue
+		}
+		if err := r.join(Clash{file(name, change.From), r.ours.follow(name), r.theirs.follow(name)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func file(path string, entry object.Entry) File {
+	if !entry.Exists() {
+		return File{}
+	}
+	return File{path, entry}
+}
+
+func (s side) changed(name string) bool { return s.changes[name].Path != "" }
+
+func (s side) follow(name string) File {
+	name = cmp.Or(s.moves[name], name)
+	return file(name, s.changes[name].To)
+}
+
+func (r *Result) join(c Clash) error {
+	if c.Ours == c.Theirs {
+		return nil
+	}
+	var f File
+	var clean bool
+	var err error
+	if c.Ours.Mode.IsFile() && c.Theirs.Mode.IsFile() {
+		f, clean, err = r.joinFiles(c, Ours, false)
+	}
+	if clean {
+		r.Keep(c, f)
+	} else {
+		r.Clashes = append(r.Clashes, c)
+	}
+	return unlessFilter(err)
+}
+
 // Settle gives the file that remains of a clash: the winner's version of what clashes, with every other
 // change of both sides.
 func (r *Result) Settle(c Clash, winner Side) (File, error) {
-	won, lost := c.Ours, c.Theirs
+	won := c.Ours
 	if winner == Theirs {
-		won, lost = lost, won
+		won = c.Theirs
 	}
-	if !won.Mode.IsFile() || !lost.Mode.IsFile() {
-		return won, nil
+	if c.Ours.Mode.IsFile() && c.Theirs.Mode.IsFile() {
+		f, _, err := r.joinFiles(c, winner, true)
+		if f.Exists() || unlessFilter(err) != nil {
+			return f, err
+		}
 	}
-	hash, _, err := r.blobs(c.Path(), c.Base.Entry, won.Entry, lost.Entry, true)
-	won.Path, won.Hash = c.Path(), cmp.Or(hash, won.Hash)
-	return won, err
+	own, _ := r.sides(winner)
+	f, err := r.place(own.tree, won, won.Path)
+	return cmp.Or(f, won), unlessFilter(err)
 }
 
-// blobs joins the contents of ordinary files, and stores the result if it is clean or wanted anyway.
-func (r *Result) blobs(path string, base, ours, theirs object.Entry, anyway bool) (object.Hash, bool, error) {
+// joinFiles merges two ordinary files. If they clash it gives no file, unless one is wanted anyway and the
+// clash is not of the whole file.
+func (r *Result) joinFiles(c Clash, winner Side, anyway bool) (f File, clean bool, err error) {
+	name, agreed := pick(c.Base.Path, c.Ours.Path, c.Theirs.Path)
+	if !agreed {
+		if name, err = r.saferPath(c.Ours.Path, c.Theirs.Path); err != nil {
+			return File{}, false, err
+		}
+	}
+	mode, agreed := pick(c.Base.Mode, c.Ours.Mode, c.Theirs.Mode)
+	if !agreed {
+		mode = object.Regular
+	}
+	files, trees := []File{c.Base, c.Ours, c.Theirs}, []object.Hash{r.base, r.ours.tree, r.theirs.tree}
+	if blob, agreed := pick(c.Base.Hash, c.Ours.Hash, c.Theirs.Hash); agreed {
+		from := 1 + slices.IndexFunc(files[1:], func(f File) bool { return f.Hash == blob })
+		files[from].Mode = mode
+		f, err = r.place(trees[from], files[from], name)
+		return f, err == nil, err
+	}
 	var versions [3][]byte
-	for i, entry := range []object.Entry{base, ours, theirs} {
-		if !entry.Mode.IsFile() {
+	for i, f := range files {
+		if !f.Mode.IsFile() {
 			continue
 		}
-		var err error
-		if versions[i], err = r.contents.Read(r.tree, path, entry.Hash); err != nil {
-			return object.Hash{}, false, err
+		if versions[i], err = readContent(r.contents, trees[i], f.Path, f.Hash); err != nil {
+			return File{}, false, err
 		}
 	}
-	merged, clean, err := r.content(path, versions[0], versions[1], versions[2])
-	if !clean && (!anyway || merged == nil) || err != nil {
-		return object.Hash{}, false, err
+	if winner == Theirs {
+		slices.Reverse(versions[1:])
 	}
-	h, err := r.contents.Write(r.tree, path, merged)
-	return h, clean, err
+	merged, clean, err := r.content(name, versions[0], versions[1], versions[2])
+	if err != nil || !clean && (!anyway || merged == nil) {
+		return File{}, false, err
+	}
+	f, err = r.write(name, mode, merged)
+	return f, clean && err == nil, err
 }
 
 // Keep settles a clash: f, which may be no file, is what remains of it.
@@ -193,7 +239,7 @@ func (r *Result) Keep(c Clash, f File) {
 // file is returned as displaced.
 func (r *Result) Tree() (tree object.Hash, displaced []File, err error) {
 	live := map[string]object.Entry{}
-	for name, change := range r.ours {
+	for name, change := range r.ours.changes {
 		live[name] = change.To
 	}
 	maps.Copy(live, r.edits)
@@ -205,6 +251,6 @@ func (r *Result) Tree() (tree object.Hash, displaced []File, err error) {
 			}
 		}
 	}
-	tree, err = object.Edit(r.store, r.tree, r.edits)
+	tree, err = object.Edit(r.store, r.ours.tree, r.edits)
 	return tree, displaced, err
 }

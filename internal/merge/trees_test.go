@@ -48,7 +48,7 @@ func read(t *testing.T, s object.Memory, tree object.Hash) files {
 	return found
 }
 
-func byLines(_ string, base, ours, theirs []byte) ([]byte, bool, error) {
+func gitContent(_ string, base, ours, theirs []byte) ([]byte, bool, error) {
 	merged, clean := Lines(base, ours, theirs)
 	return merged, clean, nil
 }
@@ -107,7 +107,7 @@ func TestTrees(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			for _, sides := range [][2]files{{c.a, c.b}, {c.b, c.a}} {
 				s := object.Memory{}
-				result, err := Trees(s, object.Unfiltered{Store: s}, c.base.write(t, s), sides[0].write(t, s), sides[1].write(t, s), byLines)
+				result, err := Trees(s, object.Unfiltered{Store: s}, c.base.write(t, s), sides[0].write(t, s), sides[1].write(t, s), gitContent)
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -130,7 +130,7 @@ func TestTrees(t *testing.T) {
 func TestAClashAndASkippedPathStayOursUntilKept(t *testing.T) {
 	s := object.Memory{}
 	ours := files{"y": top, "index": top}.write(t, s)
-	result, err := Trees(s, object.Unfiltered{Store: s}, files{"x": old, "index": old}.write(t, s), ours, files{"x": top2, "index": end}.write(t, s), byLines, "index")
+	result, err := Trees(s, object.Unfiltered{Store: s}, files{"x": old, "index": old}.write(t, s), ours, files{"x": top2, "index": end}.write(t, s), gitContent, "index")
 	if err != nil || len(result.Clashes) != 1 {
 		t.Fatal(result, err)
 	}
@@ -147,7 +147,7 @@ func TestAMissingObjectIsAnErrorAndNotAClash(t *testing.T) {
 	s := object.Memory{}
 	base, ours, theirs := files{"x": old}.write(t, s), files{"x": top}.write(t, s), files{"x": end}.write(t, s)
 	delete(s, object.Sum(object.KindBlob, []byte(end)))
-	if _, err := Trees(s, object.Unfiltered{Store: s}, base, ours, theirs, byLines); !errors.Is(err, object.ErrMissing) {
+	if _, err := Trees(s, object.Unfiltered{Store: s}, base, ours, theirs, gitContent); !errors.Is(err, object.ErrMissing) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -3,7 +3,6 @@ package merge
 import (
 	"bytes"
 	"strings"
-
 )
 
 // Union merges a journal, and never clashes. It keeps the lines that either side added, ours first,
@@ -18,7 +17,7 @@ func Union(base, ours, theirs []byte) []byte {
 	}
 	head := min(CommonPrefix(base, ours), CommonPrefix(base, theirs))
 	tail := min(CommonSuffix(base[head:], ours[head:]), CommonSuffix(base[head:], theirs[head:]))
-	middle := func(data []byte) []string { return split(data[head : len(data)-tail]) }
+	middle := func(data []byte) []string { return splitLines(string(data[head : len(data)-tail])) }
 	old := middle(base)
 	a, b := trace(old, middle(ours)), trace(old, middle(theirs))
 

@@ -3,6 +3,7 @@ package patch
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 	"unicode/utf8"
 
@@ -28,11 +29,14 @@ type Source struct {
 // Omission is why a file's text is not shown.
 type Omission string
 
-// The omissions. Binary covers any text that is not UTF-8, and TooMany the files past one diff's budget.
+// The omissions. Binary covers any text that is not UTF-8, TooMany the files past one diff's budget,
+// and Filtered a file whose filter cannot be run here.
 const (
-	Binary  Omission = "binary"
-	Huge    Omission = "huge"
-	TooMany Omission = "too_many"
+	Binary   Omission = "binary"
+	Huge     Omission = "huge"
+	TooMany  Omission = "too_many"
+	Filtered Omission = "filtered"
+	LFS      Omission = "lfs"
 )
 
 const (
@@ -66,18 +70,44 @@ func (s Source) read(tree object.Hash, path string, entry object.Entry) (Version
 		v.Omitted = Binary
 		return v, nil
 	}
-	var err error
-	if v.Size, err = s.Store.Size(entry.Hash); err != nil || v.Size > largestFile {
-		v.Omitted = Huge
-		return v, err
+	filter, err := s.Contents.Filter(tree, path)
+	if err == nil {
+		v.Size, err = s.Store.Size(entry.Hash)
 	}
-	data, err := s.Contents.Read(tree, path, entry.Hash)
-	if merge.IsBinary(data) || !utf8.Valid(data) {
+	var data []byte
+	if err == nil && filter != merge.LFS && v.Size <= largestFile {
+		data, err = s.Contents.Read(tree, path, entry.Hash)
+		v.Size = int64(len(data))
+	}
+	switch {
+	case errors.Is(err, object.ErrFilter):
+		v.Omitted = Filtered
+	case err != nil:
+		return v, err
+	case filter == merge.LFS:
+		v.Omitted = LFS
+	case v.Size > largestFile:
+		v.Omitted = Huge
+	case merge.IsBinary(data) || !utf8.Valid(data):
 		v.Omitted = Binary
-	} else {
+	default:
 		v.Text = string(data)
 	}
-	return v, err
+	return v, nil
+}
+
+// smallContents reads no file that is too big to show, so a huge one is renamed only if its bytes are the same.
+type smallContents struct {
+	object.Contents
+	store Store
+}
+
+func (c smallContents) Read(tree object.Hash, path string, blob object.Hash) ([]byte, error) {
+	size, err := c.store.Size(blob)
+	if err != nil || size > largestFile {
+		return nil, cmp.Or(err, object.ErrFilter)
+	}
+	return c.Contents.Read(tree, path, blob)
 }
 
 // Status is what happened to a file.
@@ -91,64 +121,72 @@ const (
 	Renamed Status = "renamed"
 )
 
-// File is the change to one file. From is its earlier path, if it was renamed.
+// File is the change to one file. From is its earlier path, if it was renamed. Hunks is Diff as data.
 type File struct {
 	Path    string   `json:"path"`
 	From    string   `json:"from,omitempty"`
 	Status  Status   `json:"status"`
 	Diff    string   `json:"diff"`
+	Hunks   []Hunk   `json:"hunks"`
 	Omitted Omission `json:"omitted,omitempty"`
 }
 
 type pair struct {
-	object.Change
+	from, to      string
 	before, after Version
 }
 
 // Set is changes with their contents. It no longer needs the store, so any goroutine may compare them.
 type Set []pair
 
-// Load reads the contents of changes between two trees, up to a budget.
+// Load reads the contents of changes between two trees, up to a budget. A rename is one change.
 func Load(s Source, from, to object.Hash, changes []object.Change) (set Set, err error) {
-	set, left := make(Set, len(changes)), mostBytes
-	for i, change := range changes {
-		p := pair{change, Version{Exists: change.From.Exists(), Omitted: TooMany}, Version{Exists: change.To.Exists(), Omitted: TooMany}}
-		if i < mostFiles && left > 0 {
-			if p.before, err = s.read(from, change.Path, change.From); err != nil {
+	moves, err := merge.Renames(s.Store, smallContents{s.Contents, s.Store}, from, to, changes)
+	if err != nil {
+		return nil, err
+	}
+	moved := map[string]object.Change{} // The removal, by the path that the file went to.
+	for _, change := range changes {
+		if target := moves[change.Path]; target != "" {
+			moved[target] = change
+		}
+	}
+	left := mostBytes
+	for _, change := range changes {
+		if moves[change.Path] != "" {
+			continue
+		}
+		old := cmp.Or(moved[change.Path], change)
+		p := pair{old.Path, change.Path, Version{Exists: old.From.Exists()}, Version{Exists: change.To.Exists()}}
+		switch {
+		case p.from != p.to && old.From.Hash == change.To.Hash:
+		case len(set) >= mostFiles || left <= 0:
+			p.after.Omitted = TooMany
+		default:
+			if p.before, err = s.read(from, p.from, old.From); err != nil {
 				return nil, err
 			}
-			if p.after, err = s.read(to, change.Path, change.To); err != nil {
+			if p.after, err = s.read(to, p.to, change.To); err != nil {
 				return nil, err
 			}
 		}
-		set[i], left = p, left-len(p.before.Text)-len(p.after.Text)
+		set, left = append(set, p), left-len(p.before.Text)-len(p.after.Text)
 	}
 	return set, nil
 }
 
-// Files gives each change's diff. A rename is one file.
+// Files gives each change's diff.
 func (s Set) Files() []File {
-	files, renames, moved := []File{}, s.renames(), map[int]bool{}
-	for _, from := range renames {
-		moved[from] = true
-	}
+	files := make([]File, len(s))
 	for i, p := range s {
-		from, renamed := renames[i]
-		switch {
-		case renamed && s[from].From.Hash == p.To.Hash:
-			files = append(files, File{Path: p.Path, From: s[from].Path, Status: Renamed})
-		case renamed:
-			files = append(files, Compare(s[from].Path, p.Path, s[from].before, p.after))
-		case !moved[i]:
-			files = append(files, Compare(p.Path, p.Path, p.before, p.after))
-		}
+		files[i] = Compare(p.from, p.to, p.before, p.after)
 	}
 	return files
 }
 
 // Compare gives the diff from one version to another.
 func Compare(from, to string, before, after Version) File {
-	file := File{Path: to, Status: Changed, Omitted: cmp.Or(before.Omitted, after.Omitted)}
+	file := File{Path: to, Status: Changed, Hunks: []Hunk{}, Omitted: cmp.Or(before.Omitted, after.Omitted)}
 	labels := [2]string{"a/" + oplog.OneLine(from), "b/" + oplog.OneLine(to)}
 	switch {
 	case !before.Exists:
@@ -160,6 +198,7 @@ func Compare(from, to string, before, after Version) File {
 	}
 	if file.Omitted == "" {
 		file.Diff = udiff.Unified(labels[0], labels[1], before.Text, after.Text)
+		file.Hunks = hunksOf(file.Diff)
 	}
 	return file
 }

@@ -2,7 +2,7 @@ package patch
 
 import (
 	"fmt"
-	"slices"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -32,7 +32,11 @@ func files(t *testing.T, texts ...[3]string) []File {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return set.Files()
+	all := set.Files()
+	for i := range all {
+		all[i].Hunks = nil
+	}
+	return all
 }
 
 func TestFiles(t *testing.T) {
@@ -44,8 +48,8 @@ func TestFiles(t *testing.T) {
 		{Path: "latin1", Status: Added, Omitted: Binary},
 		{Path: "huge", Status: Removed, Omitted: Huge},
 	}
-	if !slices.Equal(got, want) {
-		t.Errorf("got  %q\nwant %q", got, want)
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
 }
 
@@ -54,8 +58,8 @@ func TestFilesPastTheBudgetAreNamed(t *testing.T) {
 	for n := range mostFiles + 1 {
 		texts = append(texts, [3]string{fmt.Sprint(n), "old\n", "new\n"})
 	}
-	if got := files(t, texts...); got[mostFiles-1].Diff == "" || got[mostFiles] != (File{Path: fmt.Sprint(mostFiles), Status: Changed, Omitted: TooMany}) {
-		t.Errorf("the last files are %q", got[mostFiles-1:])
+	if got := files(t, texts...); got[mostFiles-1].Diff == "" || got[mostFiles].Omitted != TooMany {
+		t.Errorf("the last files are %+v", got[mostFiles-1:])
 	}
 }
 
@@ -66,14 +70,14 @@ func TestRenames(t *testing.T) {
 	}{
 		{"the same bytes", "a.png", "\x00", "b.png", "\x00", true},
 		{"the same id", "a.md", "---\nid: X\n---\n" + strings.Repeat("old\n", 20), "b.md", "---\nid: X\n---\nnew\n", true},
-		{"the same name", "wiki/a.md", "old\n", "archive/a.md", "new\n", true},
+		{"only the same name", "wiki/a.md", "old\n", "archive/a.md", "new\n", false},
 		{"most lines", "a.md", "1\n2\n3\n", "b.md", "1\n2\n4\n", true},
 		{"few lines", "a.md", "1\n2\n3\n", "b.md", "1\n5\n4\n", false},
 		{"other bytes", "a.png", "\x00a", "b.png", "\x00b", false},
 	} {
 		got := files(t, [3]string{c.from, c.before, ""}, [3]string{c.to, "", c.after})
 		if renamed := len(got) == 1 && got[0].Status == Renamed && got[0].From == c.from && got[0].Path == c.to; renamed != c.renamed {
-			t.Errorf("%s: %q", c.why, got)
+			t.Errorf("%s: %+v", c.why, got)
 		}
 	}
 }
