@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -78,12 +79,16 @@ func examine(ctx context.Context, b node.Brain) []Finding {
 	}
 	defer r.Close()
 	version, _ := r.Git.Run(ctx, "version")
-	findings := []Finding{found("git", OK, "%s", version), identity(r)}
+	findings := append([]Finding{found("git", OK, "%s", version), identity(r)}, signing(r)...)
 	status, err := api.Status.Call(ctx, b, api.None{})
 	if err != nil {
 		return append(findings, failed("brain", err))
 	}
-	findings = append(findings, running(ctx, b, status), remote(ctx, b, status), guard(r))
+	var unit service.Report
+	if s, err := service.Of(b); err == nil {
+		unit = s.Status(ctx)
+	}
+	findings = append(findings, running(unit, status), remote(ctx, b, status), guard(r))
 	for _, p := range status.Problems {
 		if !slices.ContainsFunc(findings, func(f Finding) bool { return f.Message == p.Message }) {
 			findings = append(findings, Finding{"problem", Error, p.Message, p.Fix})
@@ -96,6 +101,12 @@ func examine(ctx context.Context, b node.Brain) []Finding {
 			knock(ctx, list.Machines[1:])
 		}
 		findings = slices.Concat(findings, peers(list, time.Now()), clocks(list.Machines[1:], newestCommit(ctx, r), time.Now()))
+		if runtime.GOOS == "darwin" {
+			findings = append(findings, localNetwork(list.Machines[1:])...)
+		}
+	}
+	if home, _ := os.UserHomeDir(); runtime.GOOS == "darwin" && (!unit.Installed || !status.Running) {
+		findings = append(findings, protectedFolder(home, b.Root)...)
 	}
 	return slices.Concat(findings, []Finding{watching(b.Root, status.Polling, watchLimit())}, otherTools(ctx, b.Root))
 }
@@ -108,11 +119,15 @@ func identity(r *repo.Repo) Finding {
 	return found("identity", OK, "Commits are made as %s <%s>.", who.Name, who.Email)
 }
 
-func running(ctx context.Context, b node.Brain, status api.Report) Finding {
-	var unit service.Report
-	if s, err := service.Of(b); err == nil {
-		unit = s.Status(ctx)
+func signing(r *repo.Repo) []Finding {
+	if settings, _ := r.Settings(); !settings.Bool("commit.gpgsign", false) {
+		return nil
 	}
+	return []Finding{found("signing", Warning, "commit.gpgsign is set, but the node's commits are not signed, nor are Cabeção's.").
+		fix("Let the remote's branch take unsigned commits, and run `git config commit.gpgsign false` in the brain.")}
+}
+
+func running(unit service.Report, status api.Report) Finding {
 	switch {
 	case !status.Running && unit.Installed:
 		return found("node", Error, "The service is installed, but its node is not running.").

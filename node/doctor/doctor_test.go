@@ -3,6 +3,7 @@
 package doctor
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"cabecao-node/internal/testbed"
+	"cabecao-node/internal/testbed/expect"
 	"cabecao-node/node/api"
 	"cabecao-node/node/engine"
 )
@@ -83,6 +85,13 @@ func TestAPairRunningAndStopped(t *testing.T) {
 	w.Until("the running node reports the address", func() bool { return has(examined(t, laptop), "peer", Warning, refused) })
 }
 
+func moveToDocuments(m *testbed.Machine) (documents string) {
+	documents = filepath.Join(m.Home, "Documents")
+	expect.NoError(m.World.T, errors.Join(os.Mkdir(documents, 0o755), os.Rename(m.Root, filepath.Join(documents, "brain"))))
+	m.Root = filepath.Join(documents, "brain")
+	return documents
+}
+
 func TestEachFaultIsFound(t *testing.T) {
 	home := func(m *testbed.Machine, name, text string) { m.Save("../"+name, text) }
 	asDefault := func(m *testbed.Machine) { home(m, "config/config.json", fmt.Sprintf(`{"defaultBrain": %q}`, m.Root)) }
@@ -119,6 +128,15 @@ func TestEachFaultIsFound(t *testing.T) {
 		{"commit from the future", "clock", Warning, "from now", func(m *testbed.Machine) {
 			m.Env = append(m.Env, "GIT_COMMITTER_DATE="+time.Now().Add(48*time.Hour).Format(time.RFC3339))
 			m.Git("commit", "-q", "--allow-empty", "-m", "later")
+		}},
+		{"signing", "signing", Warning, "not signed", func(m *testbed.Machine) { m.Git("config", "commit.gpgSign", "yes") }},
+		{"Documents in iCloud", "tools", Error, "iCloud", func(m *testbed.Machine) {
+			documents, link := moveToDocuments(m), filepath.Join(m.Home, iCloudDrive, "Documents")
+			expect.NoError(m.World.T, errors.Join(os.MkdirAll(filepath.Dir(link), 0o755), os.Symlink(documents, link)))
+		}},
+		{"Documents beside iCloud's own", "tools", OK, "", func(m *testbed.Machine) {
+			home(m, iCloudDrive+"/Documents/letter.txt", "")
+			moveToDocuments(m)
 		}},
 		{"Syncthing", "tools", Error, "Syncthing", func(m *testbed.Machine) { m.Save(".stfolder/marker", "") }},
 		{"Dropbox above", "tools", Error, "Dropbox", func(m *testbed.Machine) { home(m, ".dropbox", "{}") }},
@@ -183,4 +201,21 @@ func TestWatchLimits(t *testing.T) {
 	want(t, []Finding{watching(root, "", 8192)}, "watch", OK, "4 of the 8192")
 	want(t, []Finding{watching(root, "", 6)}, "watch", Warning, "sysctl")
 	want(t, []Finding{watching(root, "too many open files", 8192)}, "watch", Warning, "too many open files", "max_user_instances")
+}
+
+func TestWhatMacOSMustBeAskedFor(t *testing.T) {
+	for root, protected := range map[string]bool{
+		"/Users/ana/Documents/brain": true, "/Users/ana/Desktop": true, "/Volumes/disk/brain": true,
+		"/Users/ana/brain": false, "/Users/ana/Documents 2/brain": false, "/Users/ana/work/Documents": false,
+	} {
+		if got := protectedFolder("/Users/ana", root); has(got, "access", Warning, "Files & Folders") != protected {
+			t.Errorf("%s: %+v", root, got)
+		}
+	}
+	for failure, blocked := range map[string]bool{"connect: no route to host": true, "connection refused": false} {
+		got := localNetwork([]api.Machine{{Failures: map[string]string{"192.168.1.2:7422": failure}}})
+		if has(got, "access", Warning, "Local Network") != blocked {
+			t.Errorf("%s: %+v", failure, got)
+		}
+	}
 }

@@ -59,7 +59,7 @@ func fileSyncer(dir string) string {
 	case inCloud:
 		provider, _, _ := strings.Cut(name, "-")
 		return provider
-	case name == "Mobile Documents":
+	case name == "Mobile Documents", isDesktopOrDocumentsInICloud(dir):
 		return "iCloud Drive"
 	case dir == os.Getenv("OneDrive"):
 		return "OneDrive"
