@@ -2,11 +2,7 @@ package node
 
 import (
 	"cmp"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,11 +11,10 @@ import (
 	"github.com/adrg/xdg"
 
 	"cabecao-node/internal/config"
-	"cabecao-node/internal/durable"
 	"cabecao-node/internal/fault"
 	"cabecao-node/internal/note"
 	"cabecao-node/internal/refusal"
-	"cabecao-node/node/engine"
+	"cabecao-node/node/state"
 )
 
 // Brain is where a clone and its node's state are.
@@ -49,14 +44,16 @@ func Locate(given string) (Brain, error) {
 		return Brain{}, refusal.New(refusal.NotABrain, "the brain's folder cannot be opened: %v", err).Try("Name it with --brain or CABECAO_BRAIN.")
 	}
 	for dir := root; named == "" && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, config.FileName)); err == nil {
+		if _, err := config.FromFolder(dir); !notABrain(err) {
 			root = dir
 			break
 		}
 	}
-	home, err := filepath.Abs(cmp.Or(os.Getenv("CABECAO_NODE_HOME"), filepath.Join(xdg.StateHome, "cabecao-node")))
-	sum := sha256.Sum256([]byte(root))
-	return Brain{Root: root, Machine: machine.Name, State: filepath.Join(home, fmt.Sprintf("%.12s-%x", config.Slug(filepath.Base(root)), sum[:6]))}, err
+	home, err := state.Home()
+	if err != nil {
+		return Brain{}, err
+	}
+	return Brain{Root: root, Machine: machine.Name, State: string(state.Find(home, root))}, nil
 }
 
 // Path turns a path typed in the current folder into one in the brain. A relative one is taken from the
@@ -81,70 +78,32 @@ func (b Brain) Path(given string) (string, error) {
 	return name, nil
 }
 
-// File is the path of a file in the state folder.
-func (b Brain) File(name string) string { return filepath.Join(b.State, name) }
+// Folder is the state folder.
+func (b Brain) Folder() state.Folder { return state.Folder(b.State) }
 
-// MakeState makes the state folder, if it is not there.
-func (b Brain) MakeState() error {
-	if err := os.MkdirAll(b.State, 0o700); err != nil {
-		return refusal.New(refusal.BadState, "the state folder cannot be made: %v", err).
-			Try("Set CABECAO_NODE_HOME to a folder that you can write to.")
-	}
-	return nil
+// notABrain reports whether the error of config.FromFolder says that there is no file to read.
+func notABrain(err error) bool {
+	_, unreadable := errors.AsType[*fs.PathError](err)
+	return unreadable || errors.Is(err, config.ErrMissing)
 }
 
 // CheckConfig refuses a folder that is not a brain and, if strict, one whose configuration is broken.
 func (b Brain) CheckConfig(strict bool) error {
-	data, err := os.ReadFile(filepath.Join(b.Root, config.FileName))
-	if err != nil {
-		return refusal.New(refusal.NotABrain, "%s is not a brain: its %s cannot be read (%v)", b.Root, config.FileName, errors.Unwrap(err)).
+	_, err := config.FromFolder(b.Root)
+	if notABrain(err) {
+		return refusal.New(refusal.NotABrain, "%s is not a brain: %v", b.Root, err).
 			Try("Name the brain with --brain. If the file was deleted, run: git restore %s", config.FileName)
 	}
-	if _, err := config.Parse(data); strict && err != nil && !errors.Is(err, config.ErrSchemaTooNew) {
-		return refusal.New(refusal.BadConfig, "%v", err).Try("Mend the file, or get the last good one back with: git restore %s", config.FileName)
+	if !strict || err == nil || errors.Is(err, config.ErrSchemaTooNew) {
+		return nil
 	}
-	return nil
+	file := config.FileName
+	if bad, known := errors.AsType[*config.Error](err); known {
+		file = bad.File
+	}
+	return refusal.New(refusal.BadConfig, "%v", err).
+		Try("Mend the file, or get the last good one back with: git restore %s", file)
 }
 
-// saved is state.json.
-type saved struct {
-	Version int    `json:"version"`
-	Root    string `json:"root"`
-	Branch  string `json:"branch,omitempty"`
-	Port    int    `json:"port,omitempty"`
-	engine.SavedState
-}
-
-const stateVersion = 1
-
-func (b Brain) load() (saved, error) {
-	s := saved{Version: stateVersion, Root: b.Root}
-	data, err := os.ReadFile(b.File("state.json"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return s, nil
-	}
-	if err == nil {
-		err = json.Unmarshal(data, &s)
-	}
-	if s.Version > stateVersion {
-		return s, refusal.New(refusal.BadState, "%s was written by a newer cabecao-node", b.File("state.json")).Try("Install that release again.")
-	} else if err != nil {
-		return s, refusal.New(refusal.BadState, "%s cannot be read: %v", b.File("state.json"), err).Try("Delete it; that loses no note.")
-	}
-	return s, nil
-}
-
-func (b Brain) save(s saved) error {
-	data, _ := json.MarshalIndent(s, "", "  ")
-	return durable.Replace(b.File("state.json"), append(data, '\n'))
-}
-
-// secret is the key that signs confirmation tokens. Any bytes will do; new ones only void old tokens.
-func (b Brain) secret() ([]byte, error) {
-	secret, err := os.ReadFile(b.File("tokens.key"))
-	if err == nil && len(secret) >= 16 {
-		return secret, nil
-	}
-	secret = []byte(rand.Text())
-	return secret, durable.Replace(b.File("tokens.key"), secret)
-}
+// File is the path of a file in the state folder.
+func (b Brain) File(name string) string { return b.Folder().File(name) }

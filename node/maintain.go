@@ -62,7 +62,7 @@ func (n *Node) warmCatalog() {
 	if err != nil {
 		return
 	}
-	brain, err := config.FromTree(store, commit.Tree)
+	brain, err := config.Read(store, n.Contents(store), commit.Tree)
 	if err != nil {
 		return
 	}

@@ -116,7 +116,7 @@ func (n *Node) connect() error {
 	}
 	if n.net.listen = config.Listen; n.running && n.options.Listen == "" {
 		n.saved.Port = n.net.mesh.Port()
-		return n.save(n.saved)
+		return n.Folder().Save(n.saved)
 	}
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"cabecao-node/internal/wait"
 	"cabecao-node/internal/worktree"
 	"cabecao-node/node/engine"
+	"cabecao-node/node/state"
 	"cabecao-node/replication"
 	"cabecao-node/replication/mesh"
 	"cabecao-node/replication/roster"
@@ -26,7 +27,7 @@ import (
 // Version is this program's release. Releases set it when they link.
 var Version = "0.1.0-dev"
 
-// Options are the settings of `run`. The zero value is the default.
+// Options are the settings of `run`. The zero value works.
 type Options struct {
 	Branch    string
 	Listen    string
@@ -34,6 +35,8 @@ type Options struct {
 	Shared    mesh.Shared
 
 	RemotePoll, EditQuiet, HoldQuiet time.Duration
+	// PushEvery spaces the pushes. At zero, each goes at once.
+	PushEvery time.Duration
 
 	Log *slog.Logger
 	// Handlers answer the control socket, by the name of the method.
@@ -42,10 +45,11 @@ type Options struct {
 	Extras []func(context.Context, *Node) error
 }
 
-// The defaults of Options.
+// The defaults of `run`.
 const (
 	DefaultRemotePoll = 30 * time.Second
 	DefaultEditQuiet  = 10 * time.Second
+	DefaultPushEvery  = 10 * time.Second
 	DefaultHoldQuiet  = 5 * time.Minute
 )
 
@@ -56,7 +60,7 @@ type Node struct {
 	tree    *worktree.Tree
 	remote  *replication.Remote
 	roster  *roster.Store
-	saved   saved // belongs to the loop
+	saved   state.Saved // belongs to the loop
 	engine  *engine.Engine
 	net     *network // nil unless live
 	// running means that this is `run`, and live that the engine takes steps, as it also does for `sync`.
@@ -101,10 +105,11 @@ func Peek(ctx context.Context, b Brain, o Options) (*Node, error) {
 	o.EditQuiet = cmp.Or(o.EditQuiet, DefaultEditQuiet)
 	o.HoldQuiet = cmp.Or(o.HoldQuiet, DefaultHoldQuiet)
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	state, err := b.load()
+	saved, err := b.Folder().Load()
 	if err != nil {
 		return nil, err
 	}
+	saved.Root = b.Root
 	r, err := repo.Open(ctx, b.Root, b.Faults)
 	if err != nil {
 		return nil, err
@@ -117,12 +122,12 @@ func Peek(ctx context.Context, b Brain, o Options) (*Node, error) {
 	if err != nil {
 		return nil, refusal.New(refusal.BadState, "%v", err).Try("Install the newer release again, or delete that file.")
 	}
-	branch := cmp.Or(o.Branch, state.Branch, checkedOut)
-	n := &Node{Brain: b, options: o, saved: state, roster: members, remote: &replication.Remote{Repo: r, Branch: branch},
+	branch := cmp.Or(o.Branch, saved.Branch, checkedOut)
+	n := &Node{Brain: b, options: o, saved: saved, roster: members, remote: &replication.Remote{Repo: r, Branch: branch},
 		tree: &worktree.Tree{Repo: r, Synced: branch, Machine: b.Machine}, release: func() {}, poked: wait.NewSignal()}
 	n.ctx, n.stop = context.WithCancelCause(ctx)
-	n.engine = engine.New(engine.Config{Clone: n.tree, World: world{n}, Saved: state.SavedState, Machine: b.Machine, Branch: branch,
-		Entropy: rand.Reader, Secret: b.secret, Faults: b.Faults, RemotePoll: o.RemotePoll,
+	n.engine = engine.New(engine.Config{Clone: n.tree, World: world{n}, Saved: saved.SavedState, Machine: b.Machine, Branch: branch,
+		Entropy: rand.Reader, Secret: b.Folder().Secret, Faults: b.Faults, RemotePoll: o.RemotePoll,
 		EditQuiet: o.EditQuiet, HoldQuiet: o.HoldQuiet})
 	if identity, _ := n.identity(false); identity != nil {
 		n.engine.Self = identity.Key()

@@ -131,6 +131,13 @@ func (n *Node) exchangeRoster() {
 			return
 		}
 		err := n.remote.SyncRoster(n.ctx, n.roster)
+		if n.roster.Copied() {
+			n.options.Log.Warn("this machine is a copy of another, and enrols under a key of its own")
+			if _, err := n.NewKey(); err != nil {
+				n.stop(err)
+			}
+			return
+		}
 		if errors.Is(err, replication.ErrMoved) {
 			n.net.wantRoster()
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"cabecao-node/internal/power"
 	"cabecao-node/internal/problem"
 	"cabecao-node/internal/refusal"
 	"cabecao-node/internal/watch"
@@ -20,15 +21,15 @@ func Run(ctx context.Context, b Brain, o Options) error {
 	if err := b.CheckConfig(true); err != nil {
 		return err
 	}
-	conn, release, err := b.reach(ctx, true)
-	for conn != nil && conn.hangsUp() {
-		conn, release, err = b.reach(ctx, true)
+	conn, release, err := b.take(ctx)
+	for conn != nil && conn.HangsUp() {
+		conn, release, err = b.take(ctx)
 	}
-	if err != nil {
+	if conn != nil || refusal.Is(err, refusal.Unreachable) {
+		return refusal.New(refusal.AlreadyRunning, "a node is already running on %s", b.Root).
+			Try("`cabecao-node status` shows it.")
+	} else if err != nil {
 		return err
-	}
-	if conn != nil {
-		return refusal.New(refusal.AlreadyRunning, "a node is already running on %s", b.Root).Try("`cabecao-node status` shows it.")
 	}
 	defer release()
 	for {
@@ -42,7 +43,12 @@ func Run(ctx context.Context, b Brain, o Options) error {
 }
 
 func runOnce(ctx context.Context, b Brain, o Options) error {
-	n, err := open(ctx, b, o)
+	// Once the node has started it outlives ctx, to send what was just typed.
+	life, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	started := context.AfterFunc(ctx, abandon)
+	defer started()
+	n, err := open(life, b, o)
 	if err != nil {
 		return err
 	}
@@ -60,20 +66,22 @@ func runOnce(ctx context.Context, b Brain, o Options) error {
 	if err := n.Do(func(e *engine.Engine) error {
 		n.saved.Branch = n.tree.Synced
 		e.Report(problem.NoGuard, n.InstallGuard())
-		return n.save(n.saved)
+		return n.Folder().Save(n.saved)
 	}); err != nil {
 		return err
 	}
 	if err := n.serve(); err != nil {
 		return err
 	}
+	started()
 	n.options.Log.Info("running", "brain", b.Root, "branch", n.tree.Synced, "machine", b.Machine, "port", n.net.mesh.Port(), "version", Version)
 
 	n.workers.Go(func() { watch.Git(n.ctx, n.tree, n.poked.Raise) })
 	n.workers.Go(func() { watch.Files(n.ctx, b.Root, max(n.engine.EditQuiet, time.Second), n.touched, n.polls) })
 	n.workers.Go(func() { mesh.WatchNetwork(n.ctx, n.woke) })
 	n.workers.Go(n.maintain)
-	n.workers.Go(n.fallBack)
+	n.workers.Go(n.checkFolders)
+	n.workers.Go(func() { power.BeforeSleep(n.ctx, n.options.Log, n.sendOff) })
 	n.workers.Go(n.claimConsolidations)
 	for _, extra := range o.Extras {
 		n.workers.Go(func() {
@@ -82,8 +90,33 @@ func runOnce(ctx context.Context, b Brain, o Options) error {
 			}
 		})
 	}
-	<-n.ctx.Done()
+	select {
+	case <-ctx.Done():
+		n.sendOff()
+	case <-n.ctx.Done():
+	}
 	return context.Cause(n.ctx)
+}
+
+// sendOffWait is how long a stop or a sleep waits for the push.
+const sendOffWait = 5 * time.Second
+
+// sendOff commits what was typed and sends it, before a stop or a sleep.
+func (n *Node) sendOff() {
+	ctx, cancel := context.WithTimeout(n.ctx, sendOffWait)
+	defer cancel()
+	done := make(chan struct{})
+	n.workers.Go(func() { // the loop may be slow to take it, and the wait has a bound
+		defer close(done)
+		if err := n.Change(ctx, (*engine.Engine).Flush); err != nil {
+			n.options.Log.Warn("the last edits could not be committed", "error", err)
+		}
+		n.Until(ctx, sendOffWait, (*engine.Engine).Quiet)
+	})
+	select {
+	case <-done:
+	case <-ctx.Done():
+	}
 }
 
 func (n *Node) touched(paths []string) {

@@ -19,7 +19,7 @@ func (w world) Tell(event engine.Event) { w.tell(event) }
 
 func (w world) Remember(memory engine.SavedState) error {
 	w.saved.SavedState = memory
-	return w.save(w.saved)
+	return w.Folder().Save(w.saved)
 }
 
 func (w world) Drop(drop roster.Drop) error { return w.roster.AddDrop(drop) }

@@ -13,16 +13,23 @@ import (
 	"cabecao-node/node"
 	"cabecao-node/node/api"
 	"cabecao-node/node/engine"
+	"cabecao-node/node/fallback"
 	"cabecao-node/node/service"
 )
 
 // runExtras holds what runs beside the node. Each adds its flags, and returns what to run.
 var runExtras []func(*pflag.FlagSet) func(context.Context, *node.Node) error
 
+type runOptions struct {
+	node.Options
+	verbose bool
+}
+
 // runFlags adds the flags of `run`, which fill the options that it returns.
-func runFlags(flags *pflag.FlagSet) *node.Options {
-	o := &node.Options{Handlers: api.Handlers()}
-	o.Extras = append(o.Extras, service.TrimLogs)
+func runFlags(flags *pflag.FlagSet) *runOptions {
+	o := &runOptions{Options: node.Options{Handlers: api.Handlers()}}
+	o.Extras = append(o.Extras, fallback.Run, service.TrimLogs)
+	flags.BoolVar(&o.verbose, "verbose", false, "log each step, and why it was chosen")
 	flags.StringVar(&o.Branch, "branch", "", "the `branch` to sync from now on (default: the one checked out at the first run)")
 	flags.StringVar(&o.Listen, "listen", "", "listen on this `host:port` (default: every interface, on a port chosen once)")
 	flags.StringSliceVar(&o.Advertise, "advertise", nil, "tell peers these `addresses` (default: this machine's private ones)")
@@ -32,6 +39,8 @@ func runFlags(flags *pflag.FlagSet) *node.Options {
 	flags.DurationVar(&o.RemotePoll, "remote-poll", node.DefaultRemotePoll, "how often to ask the remote for changes")
 	flags.DurationVar(&o.EditQuiet, "edit-quiet", node.DefaultEditQuiet, "commit edits once there has been none for this long")
 	flags.DurationVar(&o.HoldQuiet, "hold-quiet", node.DefaultHoldQuiet, "send an open consolidation after this long without a write")
+	flags.DurationVar(&o.PushEvery, "push-every", node.DefaultPushEvery,
+		"push about this often at most; an undo, sync, a stop and a sleep push at once")
 	for _, extra := range runExtras {
 		o.Extras = append(o.Extras, extra(flags))
 	}
@@ -50,14 +59,24 @@ func (a *app) runCommand() *cobra.Command {
 		if min(o.RemotePoll, o.EditQuiet, o.HoldQuiet) <= 0 {
 			return refusal.New(refusal.Usage, "--remote-poll, --edit-quiet and --hold-quiet must be longer than zero")
 		}
+		if o.PushEvery < 0 {
+			return refusal.New(refusal.Usage, "--push-every cannot be negative")
+		}
+		a.brain = service.Follow(a.brain)
 		brain, err := a.locate()
 		if err != nil {
 			return err
 		}
-		if o.Log = slog.Default(); a.json {
-			o.Log = slog.New(slog.NewJSONHandler(os.Stderr, nil))
+		level := slog.LevelInfo
+		if o.verbose {
+			level = slog.LevelDebug
 		}
-		return node.Run(cmd.Context(), brain, *o)
+		slog.SetLogLoggerLevel(level)
+		o.Log = slog.Default()
+		if a.json {
+			o.Log = slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+		}
+		return node.Run(cmd.Context(), brain, o.Options)
 	}
 	return cmd
 }

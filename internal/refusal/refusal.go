@@ -33,6 +33,7 @@ const (
 	NoIdentity      Code = "no_identity"
 	AlreadyRunning  Code = "already_running"
 	NotRunning      Code = "not_running"
+	Unreachable     Code = "node_unreachable"
 	PortInUse       Code = "port_in_use"
 )
 

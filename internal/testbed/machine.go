@@ -40,7 +40,8 @@ func (w *World) home(dir, name string) []string {
 	w.write(filepath.Join(dir, ".gitconfig"), fmt.Sprintf("[user]\nname = %s\nemail = %s@example.invalid\n", name, name))
 	env := []string{"HOME=" + dir, "PATH=" + filepath.Join(dir, "bin") + ":" + os.Getenv("PATH"), "LANG=C.UTF-8", "GIT_CONFIG_NOSYSTEM=1",
 		"CABECAO_CONFIG_DIR=" + filepath.Join(dir, "config"), "CABECAO_NODE_HOME=" + filepath.Join(dir, "node"),
-		"FAULT_FILE=" + filepath.Join(dir, "faults"), "CABECAO_NODE_NOTIFY=false", "GORACE=atexit_sleep_ms=0"}
+		"FAULT_FILE=" + filepath.Join(dir, "faults"), "CABECAO_NODE_NOTIFY=false", "GORACE=atexit_sleep_ms=0",
+		"CABECAO_NODE_PUSH_EVERY=0s", "DBUS_SYSTEM_BUS_ADDRESS=unix:path=" + filepath.Join(dir, "no-bus")}
 	if cover := os.Getenv("TESTBED_COVERDIR"); cover != "" {
 		env = append(env, "GOCOVERDIR="+cover)
 	}

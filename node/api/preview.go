@@ -37,7 +37,7 @@ var Preview = Define("preview", node.Reads, preview)
 func preview(n *node.Node, _ context.Context, in PreviewRequest) (Previewed, error) {
 	out := Previewed{Undone: []Undone{}, Warnings: []string{}}
 	// The token's key is kept there, and no node may have run yet.
-	if err := n.MakeState(); err != nil {
+	if err := n.Folder().Make(); err != nil {
 		return out, err
 	}
 	var set patch.Set

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -16,6 +17,7 @@ import (
 	"cabecao-node/internal/wait"
 	"cabecao-node/node"
 	"cabecao-node/node/api"
+	"cabecao-node/node/state"
 	"cabecao-node/undo"
 )
 
@@ -40,17 +42,34 @@ func Locate(given string) (Service, error) {
 	if err == nil {
 		return Of(b)
 	}
-	root, _ := filepath.Abs(given)
-	if top, topErr := node.Locate(string(filepath.Separator)); topErr == nil && given != "" {
-		home := filepath.Dir(top.State)
-		states, _ := os.ReadDir(home)
-		for _, state := range states {
-			if s, err := Load(filepath.Join(home, state.Name())); err == nil && s.Brain == root {
-				return Of(node.Brain{Root: root, State: s.Dir})
-			}
-		}
+	if installed, found := installedFor(given); found {
+		return Of(node.Brain{Root: installed.Brain, State: installed.Dir})
 	}
 	return Service{}, err
+}
+
+// Follow returns where the brain is now if it was moved from the given path after its service was
+// installed, and otherwise that path.
+func Follow(given string) string {
+	if _, err := os.Stat(given); errors.Is(err, fs.ErrNotExist) {
+		if installed, found := installedFor(given); found {
+			return cmp.Or(state.Folder(installed.Dir).Owner(), given)
+		}
+	}
+	return given
+}
+
+// installedFor finds the service that was installed for a brain at that path.
+func installedFor(given string) (Definition, bool) {
+	root, _ := filepath.Abs(given)
+	home, _ := state.Home()
+	folders, _ := os.ReadDir(home)
+	for _, folder := range folders {
+		if s, err := Load(filepath.Join(home, folder.Name())); err == nil && given != "" && s.Brain == root {
+			return s, true
+		}
+	}
+	return Definition{}, false
 }
 
 func (s Service) named() Definition {

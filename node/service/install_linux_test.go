@@ -85,6 +85,24 @@ func TestEachBrainHasItsOwnService(t *testing.T) {
 	}
 }
 
+func TestTheServiceFollowsABrainThatWasMoved(t *testing.T) {
+	h := newHost(t)
+	h.install().OK()
+	first, moved := h.Root, h.Root+" moved"
+	check(t, os.Rename(first, moved))
+	h.Root = moved
+	h.World.Until("the service's node ends", func() bool { return !h.service().Running })
+	if !h.service().Installed {
+		t.Fatal("the moved brain has no service")
+	}
+	h.Root = first // as the service's command has it
+	h.Start()
+	h.Root = moved
+	if !h.service().Running {
+		t.Error("the node does not run on the moved brain")
+	}
+}
+
 func TestOnlyThePersonInstallsOrUninstalls(t *testing.T) {
 	h := newHost(t)
 	h.Agent("service", "install").Fails(4, "human_only")

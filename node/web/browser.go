@@ -15,7 +15,7 @@ import (
 // Browse shows the page in the person's browser: $BROWSER, or else the system's. Other users can read a
 // program's arguments, so the browser is given a file that only this user can, and which leads to the link.
 func Browse(b node.Brain, page Page) error {
-	if err := b.MakeState(); err != nil {
+	if err := b.Folder().Make(); err != nil {
 		return err
 	}
 	file := b.File("open.html")

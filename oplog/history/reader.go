@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"cabecao-node/internal/abort"
-	"cabecao-node/internal/config"
 	"cabecao-node/internal/git"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/patch"
@@ -54,12 +53,12 @@ func OpenCommit(ctx context.Context, r *repo.Repo, contents Contents, commit obj
 
 // Files is what the commit did to the notes or, if there are any paths, to those.
 func (r *Reader) Files(commit *oplog.Commit, paths []string) []patch.File {
-	catalog := (&oplog.Writer{Graph: r.Graph}).Config(commit.Tree).IndexMd
+	brain := (&oplog.Writer{Graph: r.Graph}).Config(commit.Tree)
 	return r.compare(commit, slices.DeleteFunc(r.Graph.Changes(commit), func(c object.Change) bool {
 		if len(paths) > 0 {
 			return !slices.Contains(paths, c.Path)
 		}
-		return c.Path == catalog || c.Path == config.Journal
+		return brain.Generated(c.Path)
 	}))
 }
 

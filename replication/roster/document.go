@@ -38,6 +38,16 @@ type content struct {
 	Drops   []Drop  `json:"drops,omitempty"`
 }
 
+func (e entry) same(other entry) bool { return bytes.Equal(e.Signature, other.Signature) }
+
+// entryOf is the key's entry, or an empty one.
+func (c content) entryOf(key Key) entry {
+	if i := slices.IndexFunc(c.Members, func(e entry) bool { return e.Key == key }); i >= 0 {
+		return c.Members[i]
+	}
+	return entry{}
+}
+
 // header is what a file says besides the roster.
 type header struct {
 	Version int         `json:"version"`
@@ -176,7 +186,7 @@ func union(a, b []object.Hash) []object.Hash {
 
 func (c content) equal(other content) bool {
 	return slices.Equal(c.Removed, other.Removed) &&
-		slices.EqualFunc(c.Members, other.Members, func(x, y entry) bool { return bytes.Equal(x.Signature, y.Signature) }) &&
+		slices.EqualFunc(c.Members, other.Members, entry.same) &&
 		slices.EqualFunc(c.Drops, other.Drops, func(x, y Drop) bool {
 			return x.ID == y.ID && slices.Equal(x.Commits, y.Commits) && slices.Equal(x.Files, y.Files)
 		})

@@ -84,7 +84,7 @@ func identityOf(seed []byte) *Identity {
 func LoadIdentity(path string) (*Identity, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err := createIdentity(path); err != nil {
+		if err := NewIdentity().Save(path); err != nil {
 			return nil, fmt.Errorf("creating the node's key: %w", err)
 		}
 		data, err = os.ReadFile(path)
@@ -104,14 +104,14 @@ func LoadIdentity(path string) (*Identity, error) {
 	return nil, fmt.Errorf("the node's key %s is damaged: delete it to enrol this machine under a new key", path)
 }
 
-// createIdentity links a finished file into place, so that processes that race agree on one key.
-func createIdentity(path string) error {
-	id := NewIdentity()
-	data, _ := json.Marshal(identityFile{Version: formatVersion, Key: id.key, Seed: id.private.Seed()})
+// Save writes the identity unless path has one. It links a finished file into place, so
+// that processes that race agree on one key.
+func (i *Identity) Save(path string) error {
+	data, _ := json.Marshal(identityFile{Version: formatVersion, Key: i.key, Seed: i.private.Seed()})
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	draft := path + "." + id.key.Short()
+	draft := path + "." + i.key.Short()
 	if err := durable.Create(draft, data, 0o600); err != nil {
 		return err
 	}

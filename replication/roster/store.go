@@ -22,11 +22,13 @@ type Store struct {
 	changed chan struct{}
 	syncing chan struct{} // holds a token while Sync runs
 
-	mu      sync.Mutex
-	held    document
-	unsaved bool
-	id      *Identity // with own, what Enrol was last given
-	own     Member
+	mu       sync.Mutex
+	held     document
+	unsaved  bool
+	id       *Identity // with own, what Enrol was last given
+	own      Member
+	onRemote content // as last seen
+	copied   bool
 }
 
 // Open reads the cache at path. One that is missing or damaged is empty, and the next Sync fills it.
@@ -38,6 +40,9 @@ func Open(path string) (*Store, error) {
 	}
 	if cached, err := parse(data); err == nil {
 		b.held = cached
+		if !cached.Pending {
+			b.onRemote = cached.content
+		}
 	} else if errors.Is(err, ErrVersion) {
 		return nil, fmt.Errorf("reading the cached roster %s: %w", path, err)
 	}
@@ -71,24 +76,36 @@ func (b *Store) Enrol(id *Identity, m Member) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.id, b.own = id, m
-	return b.add(b.ownEntry(b.held.content))
+	return b.add(b.ownEntry(b.held.content, 1))
 }
 
 // ownEntry is what must be added to c for it to describe this machine as Enrol did.
-func (b *Store) ownEntry(c content) content {
-	if b.id == nil {
+func (b *Store) ownEntry(c content, step uint64) content {
+	if b.id == nil || b.copied {
 		return content{}
 	}
-	own := entry{Member: b.own, Serial: 1}
-	for _, e := range c.Members {
-		if e.equal(b.own) {
-			return content{}
-		} else if e.Key == own.Key {
-			own.Serial = e.Serial + 1
-		}
+	last := c.entryOf(b.own.Key)
+	if last.equal(b.own) {
+		return content{}
 	}
+	own := entry{Member: b.own, Serial: last.Serial + step}
 	own.Signature = b.id.Sign(entryPurpose, own.signed())
 	return content{Members: []entry{own}}
+}
+
+// contest is what a machine adds to its serial, in place of 1, to take its entry back from another that
+// has its key, as a copy of its disk does. The copy was the first to write over the other's entry, so the
+// original is the first to contest, and whoever loses a contest is the copy:
+//
+//	original  5         5+1+contest
+//	copy          5+1                 sees that, and stops
+const contest = 1 << 32
+
+// Copied reports whether another machine has this one's key and has kept it. This one needs a new key.
+func (b *Store) Copied() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.copied
 }
 
 // Remove takes keys off for good, whether or not they are members yet.
@@ -130,10 +147,18 @@ func (b *Store) learn(tip object.Hash, remote content) error {
 	if err != nil {
 		return err
 	}
-	// After a lost cache, the remote's entry for this machine outranks the one that Enrol made.
-	if merged, err = merge(merged, b.ownEntry(merged)); err != nil {
+	// After a lost cache, too, the remote's entry for this machine outranks the one that Enrol made.
+	// But that one has never been on the remote, so nobody has written over it.
+	step := uint64(1)
+	ours, newest := b.held.entryOf(b.own.Key), merged.entryOf(b.own.Key)
+	if ours.same(b.onRemote.entryOf(b.own.Key)) && !ours.same(newest) && newest.Key != "" {
+		step = contest
+		b.copied = b.copied || newest.Serial/contest > ours.Serial/contest
+	}
+	if merged, err = merge(merged, b.ownEntry(merged, step)); err != nil {
 		return err
 	}
+	b.onRemote = remote
 	b.set(merged, tip, !merged.equal(remote))
 	return nil
 }
@@ -148,6 +173,14 @@ func (b *Store) set(c content, tip object.Hash, pending bool) {
 		default:
 		}
 	}
+}
+
+// Save writes the cache, even if nothing has changed.
+func (b *Store) Save() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.unsaved = true
+	return b.save()
 }
 
 func (b *Store) save() error {

@@ -262,3 +262,35 @@ func TestHistoryIsCutUnlessTheRemoteRefuses(t *testing.T) {
 		}
 	}
 }
+
+func TestOfTwoMachinesWithOneKeyTheCopyGivesWay(t *testing.T) {
+	for _, originalWasOff := range []bool{false, true} {
+		remote := repository(t, "--bare")
+		original, twin := newMachine(t, remote, "original"), newMachine(t, remote, "copy")
+		syncAll(original)
+		cache, err := os.ReadFile(original.path)
+		must(t, err)
+		must(t, os.WriteFile(twin.path, cache, 0o600))
+		twin.id = original.id
+		twin.open(twin.path)
+		twin.enrol("10.0.0.2:1")
+		syncAll(twin)
+		if originalWasOff {
+			original.open(original.path)
+			original.enrol()
+		}
+		syncAll(original, twin)
+		tip := run(t, remote, "rev-parse", Branch)
+		syncAll(original, twin, original)
+		if original.Copied() || !twin.Copied() || run(t, remote, "rev-parse", Branch) != tip {
+			t.Fatalf("the original is a copy: %v; the copy is: %v; or they go on writing", original.Copied(), twin.Copied())
+		}
+		original.knows("original")
+
+		// Having won a contest, it can still lose its cache.
+		original.open(filepath.Join(t.TempDir(), "roster.json"))
+		original.enrol("10.0.0.3:1")
+		syncAll(original, original)
+		original.knows("original 10.0.0.3:1")
+	}
+}

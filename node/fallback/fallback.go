@@ -1,4 +1,6 @@
-package node
+// Package fallback runs `cabecao sync` for what only it can do: repair a sync that died, and exchange the
+// branch of search vectors.
+package fallback
 
 import (
 	"cmp"
@@ -9,6 +11,7 @@ import (
 	"time"
 
 	"cabecao-node/internal/problem"
+	"cabecao-node/node"
 	"cabecao-node/node/engine"
 )
 
@@ -17,22 +20,22 @@ const (
 	syncPatience = 10 * time.Minute
 )
 
-// fallBack runs `cabecao sync` for what only it can do: repair a sync that died, and exchange the branch
-// of search vectors.
-func (n *Node) fallBack() {
+// Run does so whenever it is due, until ctx ends.
+func Run(ctx context.Context, n *node.Node) error {
 	vectorsAt := time.Now().Add(vectorsEvery)
-	for wait := 500 * time.Millisecond; n.ctx.Err() == nil; {
-		if !n.Until(n.ctx, time.Until(vectorsAt), (*engine.Engine).Journal) {
+	for wait := 500 * time.Millisecond; ctx.Err() == nil; {
+		if !n.Until(ctx, time.Until(vectorsAt), (*engine.Engine).Journal) {
 			var wanted bool
 			_ = n.Read(func(e *engine.Engine) error { wanted = e.Brain().Embedding && !e.Withholding(); return nil })
-			if vectorsAt = time.Now().Add(vectorsEvery); wanted {
-				if err := n.cabecaoSync(); err != nil && !errors.Is(err, exec.ErrNotFound) && n.ctx.Err() == nil {
-					n.options.Log.Info("the search vectors were not synced", "error", err)
+			vectorsAt = time.Now().Add(vectorsEvery)
+			if wanted {
+				if err := cabecaoSync(ctx, n); err != nil && !errors.Is(err, exec.ErrNotFound) && ctx.Err() == nil {
+					n.Options().Log.Info("the search vectors were not synced", "error", err)
 				}
 			}
 			continue
 		}
-		if n.Until(n.ctx, wait, func(e *engine.Engine) bool { return !e.Journal() }) || n.tree.SyncRunning() {
+		if n.Until(ctx, wait, func(e *engine.Engine) bool { return !e.Journal() }) || n.Tree().SyncRunning() {
 			wait = 500 * time.Millisecond
 			continue
 		}
@@ -43,27 +46,28 @@ func (n *Node) fallBack() {
 			return nil
 		})
 		if err == nil {
-			err = n.cabecaoSync()
+			err = cabecaoSync(ctx, n)
 		}
 		_ = n.Read(func(e *engine.Engine) error {
-			if e.Journal() && !n.tree.SyncRunning() {
+			if e.Journal() && !n.Tree().SyncRunning() {
 				e.Report(problem.DeadSync, cmp.Or(err, errors.New("running it again left its journal there")))
 			}
 			return nil
 		})
 		wait = min(4*wait, time.Minute)
 	}
+	return nil
 }
 
-func (n *Node) cabecaoSync() error {
-	ctx, cancel := context.WithTimeout(n.ctx, syncPatience)
+func cabecaoSync(ctx context.Context, n *node.Node) error {
+	ctx, cancel := context.WithTimeout(ctx, syncPatience)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "cabecao", "sync", "--json", "--brain", n.Root)
 	cmd.Dir, cmd.WaitDelay = n.Root, 5*time.Second
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	err := cmd.Run()
 	if err == nil {
-		n.options.Log.Info("ran cabecao sync")
+		n.Options().Log.Info("ran cabecao sync")
 	}
 	return err
 }

@@ -1,0 +1,42 @@
+package control
+
+import (
+	"context"
+	"crypto/rand"
+	"io/fs"
+	"net"
+	"os/user"
+	"strings"
+	"time"
+
+	"github.com/Microsoft/go-winio"
+)
+
+// Listen opens a named pipe that only this user can, and writes its name in the file at path. The name is
+// random, so that no other user can take it first.
+func Listen(path string) (net.Listener, error) {
+	me, err := user.Current()
+	if err != nil {
+		return nil, err
+	}
+	config := &winio.PipeConfig{SecurityDescriptor: "D:P(A;;GA;;;" + me.Uid + ")",
+		InputBufferSize: 1 << 16, OutputBufferSize: 1 << 16}
+	listener, err := winio.ListenPipe(`\\.\pipe\cabecao-node-`+rand.Text(), config)
+	if err != nil {
+		return nil, err
+	}
+	return point(listener, path)
+}
+
+func dial(ctx context.Context, path string) (net.Conn, error) {
+	pipe := pointedTo(path)
+	if !strings.HasPrefix(pipe, `\\.\pipe\`) {
+		return nil, fs.ErrNotExist
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second) // a pipe whose node is frozen stays busy
+	defer cancel()
+	return winio.DialPipeContext(ctx, pipe)
+}
+
+// Lost reports whether what Listen made at path was deleted, so that nobody can connect.
+func Lost(path string) bool { return missing(path) }
