@@ -185,6 +185,19 @@ func (r *Result) Settle(c Clash, winner Side) (File, error) {
 	return cmp.Or(f, won), unlessFilter(err)
 }
 
+// Files merges one file that both sides have, as Trees does, with the attributes of one tree. If it is not
+// clean, joined has our version of what clashes.
+func Files(contents object.Contents, tree object.Hash, content Content, c Clash) (joined File, clean bool, err error) {
+	if !c.Ours.Mode.IsFile() || !c.Theirs.Mode.IsFile() {
+		joined, clean = pick(c.Base, c.Ours, c.Theirs)
+		return joined, clean, nil
+	}
+	r := Result{contents: contents, content: content, base: tree, attributes: tree}
+	r.ours.tree, r.theirs.tree = tree, tree
+	joined, clean, err = r.joinFiles(c, Ours, true)
+	return cmp.Or(joined, c.Ours), clean, unlessFilter(err)
+}
+
 // joinFiles merges two ordinary files. If they clash it gives no file, unless one is wanted anyway and the
 // clash is not of the whole file.
 func (r *Result) joinFiles(c Clash, winner Side, anyway bool) (f File, clean bool, err error) {
