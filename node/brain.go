@@ -30,7 +30,8 @@ type Brain struct {
 func Locate(given string) (Brain, error) {
 	machine, err := config.LoadMachine()
 	if err != nil {
-		return Brain{}, refusal.New(refusal.BadConfig, "%v", err).Try("Mend that file, or delete it to use the host's name.")
+		return Brain{}, refusal.New(refusal.BadConfig, "%v", err).
+			Try("Mend that file, or delete it to use the host's name.")
 	}
 	named := cmp.Or(given, os.Getenv("CABECAO_BRAIN"), machine.DefaultBrain)
 	if rest, ok := strings.CutPrefix(named, "~/"); ok {
@@ -41,7 +42,8 @@ func Locate(given string) (Brain, error) {
 		root, err = filepath.EvalSymlinks(root)
 	}
 	if err != nil {
-		return Brain{}, refusal.New(refusal.NotABrain, "the brain's folder cannot be opened: %v", err).Try("Name it with --brain or CABECAO_BRAIN.")
+		return Brain{}, refusal.New(refusal.NotABrain, "the brain's folder cannot be opened: %v", err).
+			Try("Name it with --brain or CABECAO_BRAIN.")
 	}
 	for dir := root; named == "" && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := config.FromFolder(dir); !notABrain(err) {
@@ -72,7 +74,8 @@ func (b Brain) Path(given string) (string, error) {
 		file = filepath.Join(dir, filepath.Base(file))
 	}
 	name, err := filepath.Rel(b.Root, file)
-	if name = filepath.ToSlash(name); given == "" || err != nil || name != "." && (note.Unsafe(name) || note.IsLocalOnly(name)) {
+	name = filepath.ToSlash(name)
+	if given == "" || err != nil || name != "." && (note.Unsafe(name) || note.IsLocalOnly(name)) {
 		return "", refusal.New(refusal.InvalidArgument, "%.200q is not a path inside the brain, %s", given, b.Root)
 	}
 	return name, nil

@@ -41,10 +41,12 @@ func (n *Node) claimConsolidations() {
 		}) {
 			continue
 		}
-		if claimed = <-changed; claimed.IsZero() {
+		claimed = <-changed
+		if claimed.IsZero() {
 			n.ReleaseConsolidation(n.ctx)
 		} else {
-			_, _ = n.Claims().Claim(n.ctx, ConsolidationClaim, n.engine.HoldQuiet) // without a quorum, events tell of it
+			// Without a quorum, events tell of it.
+			_, _ = n.Claims().Claim(n.ctx, ConsolidationClaim, n.options.HoldQuiet)
 		}
 	}
 }

@@ -90,7 +90,8 @@ func (n *Node) Change(ctx context.Context, work func(*engine.Engine) error) erro
 			return err
 		}
 		if time.Now().After(deadline) || !wait.Sleep(ctx, gap) {
-			return refusal.New(refusal.Busy, "%v", err).Try("Try again. If a `cabecao sync` was interrupted, run it again first.")
+			return refusal.New(refusal.Busy, "%v", err).
+				Try("Try again. If a `cabecao sync` was interrupted, run it again first.")
 		}
 	}
 }

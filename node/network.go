@@ -65,7 +65,8 @@ func (n *Node) goLive() error {
 		}
 	}
 	if n.running {
-		n.net.claims.Store(claims.Start(n.ctx, claims.Config{Dir: n.File("raft"), Self: identity.Key(), Network: n.net.mesh}))
+		n.net.claims.Store(claims.Start(n.ctx, claims.Config{Dir: n.File("raft"), Self: identity.Key(),
+			Network: n.net.mesh}))
 		if err := n.enrol(); err != nil {
 			return err
 		}
@@ -95,12 +96,15 @@ func (n *Node) isPublished(commit object.Hash) bool {
 func (n *Node) connect() error {
 	roots, err := n.tree.RevList("--max-parents=0", n.tree.BranchRef())
 	if err != nil || len(roots) == 0 {
-		return refusal.New(refusal.NotABrain, "the branch %q has no commit", n.tree.Synced).Try("Commit .cabecao.json first, or name another branch with --branch.")
+		return refusal.New(refusal.NotABrain, "the branch %q has no commit", n.tree.Synced).
+			Try("Commit .cabecao.json first, or name another branch with --branch.")
 	}
-	config := mesh.Config{Identity: n.net.identity, Brain: roots[len(roots)-1].String()[:16], Shared: n.options.Shared, Roster: n.net.roster,
-		SeenFile: n.File("seen.json"), Log: n.options.Log, OnMessage: n.heard, OnRequest: n.requested, OnStranger: n.net.wantRoster,
-		OnPeer:  func(key roster.Key, online bool) { n.post(func() { n.member(key); n.engine.Online(key, online) }) },
-		OnFault: n.fault}
+	config := mesh.Config{Identity: n.net.identity, Brain: roots[len(roots)-1].String()[:16],
+		Shared: n.options.Shared, Roster: n.net.roster,
+		SeenFile: n.File("seen.json"), Log: n.options.Log, OnMessage: n.heard, OnRequest: n.requested,
+		OnStranger: n.net.wantRoster,
+		OnPeer:     func(key roster.Key, online bool) { n.post(func() { n.member(key); n.engine.Online(key, online) }) },
+		OnFault:    n.fault}
 	if n.running {
 		config.Listen = cmp.Or(n.options.Listen, ":"+strconv.Itoa(n.saved.Port))
 	}
@@ -110,11 +114,13 @@ func (n *Node) connect() error {
 		n.net.mesh, err = mesh.Start(n.ctx, config)
 	}
 	if errors.Is(err, mesh.ErrPortInUse) {
-		return refusal.New(refusal.PortInUse, "cannot listen on %s: the port is in use", config.Listen).Try("Stop what uses it, or give --listen another port.")
+		return refusal.New(refusal.PortInUse, "cannot listen on %s: the port is in use", config.Listen).
+			Try("Stop what uses it, or give --listen another port.")
 	} else if err != nil {
 		return refusal.New(refusal.InvalidArgument, "%v", err).Try("Check --listen and the --nats options.")
 	}
-	if n.net.listen = config.Listen; n.running && n.options.Listen == "" {
+	n.net.listen = config.Listen
+	if n.running && n.options.Listen == "" {
 		n.saved.Port = n.net.mesh.Port()
 		return n.Folder().Save(n.saved)
 	}

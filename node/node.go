@@ -120,13 +120,16 @@ func Peek(ctx context.Context, b Brain, o Options) (*Node, error) {
 	}
 	members, err := roster.Open(b.File("roster.json"))
 	if err != nil {
-		return nil, refusal.New(refusal.BadState, "%v", err).Try("Install the newer release again, or delete that file.")
+		return nil, refusal.New(refusal.BadState, "%v", err).
+			Try("Install the newer release again, or delete that file.")
 	}
 	branch := cmp.Or(o.Branch, saved.Branch, checkedOut)
-	n := &Node{Brain: b, options: o, saved: saved, roster: members, remote: &replication.Remote{Repo: r, Branch: branch},
+	n := &Node{Brain: b, options: o, saved: saved, roster: members, remote: &replication.Remote{Repo: r,
+		Branch: branch},
 		tree: &worktree.Tree{Repo: r, Synced: branch, Machine: b.Machine}, release: func() {}, poked: wait.NewSignal()}
 	n.ctx, n.stop = context.WithCancelCause(ctx)
-	n.engine = engine.New(engine.Config{Clone: n.tree, World: world{n}, Saved: saved.SavedState, Machine: b.Machine, Branch: branch,
+	n.engine = engine.New(engine.Config{Clone: n.tree, World: world{n}, Saved: saved.SavedState, Machine: b.Machine,
+		Branch:  branch,
 		Entropy: rand.Reader, Secret: b.Folder().Secret, Faults: b.Faults, RemotePoll: o.RemotePoll,
 		EditQuiet: o.EditQuiet, HoldQuiet: o.HoldQuiet})
 	if identity, _ := n.identity(false); identity != nil {

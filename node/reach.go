@@ -68,7 +68,8 @@ func (b Brain) connect(ctx context.Context) (*control.Conn, error) {
 			return conn, nil
 		}
 		if errors.Is(err, fs.ErrPermission) || time.Now().After(deadline) || !wait.Sleep(ctx, 20*time.Millisecond) {
-			return nil, refusal.New(refusal.Unreachable, "a node runs on %s, but this process cannot reach it: %v", b.Root, err).
+			return nil, refusal.New(refusal.Unreachable, "a node runs on %s, but this process cannot reach it: %v",
+				b.Root, err).
 				Try("Run the command outside the sandbox, or allow it the socket %s. "+
 					"Its user and CABECAO_NODE_HOME must be the node's.", b.socket())
 		}
@@ -113,7 +114,8 @@ func (b Brain) Events(ctx context.Context, each func(engine.Event)) error {
 	conn, err := b.connect(ctx)
 	if conn == nil {
 		return cmp.Or[error](err, b.CheckConfig(false),
-			refusal.New(refusal.NotRunning, "no node is running on %s", b.Root).Try("Start it with `cabecao-node run`."))
+			refusal.New(refusal.NotRunning, "no node is running on %s", b.Root).
+				Try("Start it with `cabecao-node run`."))
 	}
 	defer conn.Close()
 	if err := conn.Ask(eventsMethod, struct{}{}, nil); err != nil {

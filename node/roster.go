@@ -25,7 +25,8 @@ func (n *Node) identity(create bool) (*roster.Identity, error) {
 	}
 	identity, err := roster.LoadIdentity(n.File("key"))
 	if err != nil {
-		return nil, refusal.New(refusal.BadState, "%v", err).Try("Run `cabecao-node machines join` to enrol this machine under a new key.")
+		return nil, refusal.New(refusal.BadState, "%v", err).
+			Try("Run `cabecao-node machines join` to enrol this machine under a new key.")
 	}
 	return identity, nil
 }
@@ -84,7 +85,8 @@ func (n *Node) enrol() error {
 		return err
 	}
 	_, branch := settings.Upstream(n.tree.Synced)
-	return n.roster.Enrol(n.net.identity, roster.Member{Machine: n.Machine, Branch: branch, Version: Version, Addresses: addresses})
+	return n.roster.Enrol(n.net.identity, roster.Member{Machine: n.Machine, Branch: branch, Version: Version,
+		Addresses: addresses})
 }
 
 // member makes sure that the engine knows of a key that the mesh does.
@@ -100,7 +102,8 @@ func (n *Node) takeRoster(announce bool) {
 	for _, member := range now.Members {
 		keys = append(keys, member.Key)
 		if _, known := net.roster.Member(member.Key); !known && announce && member.Key != n.engine.Self {
-			n.tell(engine.Event{Kind: engine.EventEnrolled, Time: time.Now(), Machine: member.Machine, Changes: []string{"key " + member.Key.Short()}})
+			n.tell(engine.Event{Kind: engine.EventEnrolled, Time: time.Now(), Machine: member.Machine,
+				Changes: []string{"key " + member.Key.Short()}})
 		}
 	}
 	net.roster, net.digest, net.removed = now, now.Digest(), now.Removed

@@ -55,7 +55,8 @@ func runOnce(ctx context.Context, b Brain, o Options) error {
 	defer n.Close()
 	n.running = true
 	if n.tree.Synced == "" {
-		return refusal.New(refusal.Code(problem.WrongBranch), "HEAD is detached, so there is no branch to sync").Try("Check one out with `git switch`, or name it with --branch.")
+		return refusal.New(refusal.Code(problem.WrongBranch), "HEAD is detached, so there is no branch to sync").
+			Try("Check one out with `git switch`, or name it with --branch.")
 	}
 	if _, err := n.tree.Identity(); err != nil {
 		return err
@@ -74,7 +75,8 @@ func runOnce(ctx context.Context, b Brain, o Options) error {
 		return err
 	}
 	started()
-	n.options.Log.Info("running", "brain", b.Root, "branch", n.tree.Synced, "machine", b.Machine, "port", n.net.mesh.Port(), "version", Version)
+	n.options.Log.Info("running", "brain", b.Root, "branch", n.tree.Synced, "machine", b.Machine, "port",
+		n.net.mesh.Port(), "version", Version)
 
 	n.workers.Go(func() { watch.Git(n.ctx, n.tree, n.poked.Raise) })
 	n.workers.Go(func() { watch.Files(n.ctx, b.Root, max(n.engine.EditQuiet, time.Second), n.touched, n.polls) })

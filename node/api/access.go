@@ -22,15 +22,21 @@ type access struct {
 const RemoteUnreachable problem.Code = "remote_unreachable"
 
 // credentialVariables are those through which git, SSH and credential helpers find a login or a way out.
-var credentialVariables = strings.Fields(`SSH_AUTH_SOCK GIT_SSH GIT_SSH_COMMAND GH_TOKEN GITHUB_TOKEN GITLAB_TOKEN GCM_CREDENTIAL_STORE
-	DBUS_SESSION_BUS_ADDRESS GNUPGHOME GIT_SSL_CAINFO SSL_CERT_FILE HTTPS_PROXY https_proxy http_proxy ALL_PROXY all_proxy`)
+var credentialVariables = strings.Fields(`SSH_AUTH_SOCK GIT_SSH GIT_SSH_COMMAND GH_TOKEN GITHUB_TOKEN
+	GITLAB_TOKEN GCM_CREDENTIAL_STORE DBUS_SESSION_BUS_ADDRESS GNUPGHOME GIT_SSL_CAINFO SSL_CERT_FILE
+	HTTPS_PROXY https_proxy http_proxy ALL_PROXY all_proxy`)
 
 var remoteAccess = Define("remote-access", node.Reads, tryRemote)
 
 func tryRemote(n *node.Node, ctx context.Context, _ None) (out access, err error) {
-	out.Set = slices.DeleteFunc(slices.Clone(credentialVariables), func(name string) bool { return os.Getenv(name) == "" })
+	out.Set = slices.DeleteFunc(slices.Clone(credentialVariables), func(name string) bool {
+		return os.Getenv(name) == ""
+	})
 	var hasRemote bool
-	if err := n.Read(func(e *engine.Engine) error { hasRemote = e.Status().Remote.Name != ""; return nil }); err != nil {
+	if err := n.Read(func(e *engine.Engine) error {
+		hasRemote = e.Status().Remote.Name != ""
+		return nil
+	}); err != nil {
 		return out, err
 	}
 	if !hasRemote {
@@ -38,8 +44,10 @@ func tryRemote(n *node.Node, ctx context.Context, _ None) (out access, err error
 		return out, nil
 	}
 	if err := n.Remote().Probe(ctx); err != nil {
-		out.Problem = &problem.Problem{Code: RemoteUnreachable, Message: "The remote cannot be used: " + strings.Join(strings.Fields(err.Error()), " "),
-			Fix: "Check the network and `git remote -v`, and make `git fetch` and `git push` work without a prompt.", Paths: []string{}}
+		out.Problem = &problem.Problem{Code: RemoteUnreachable,
+			Message: "The remote cannot be used: " + strings.Join(strings.Fields(err.Error()), " "),
+			Fix:     "Check the network and `git remote -v`, and make `git fetch` and `git push` work without a prompt.",
+			Paths:   []string{}}
 		return out, ctx.Err()
 	}
 	if n.Running() { // a hook on the remote refuses only a real push, such as the enrolment
@@ -74,11 +82,13 @@ func CheckRemote(ctx context.Context, b node.Brain) (*problem.Problem, error) {
 		return there.Problem, err
 	}
 	lacking := slices.DeleteFunc(here.Set, func(name string) bool { return slices.Contains(there.Set, name) })
-	there.Problem.Fix = "It works from this terminal, so the node's environment differs. If your PATH or SSH agent has changed, run " +
-		"`cabecao-node service install` again; --env NAME gives the service one of this terminal's variables."
+	there.Problem.Fix = "It works from this terminal, so the node's environment differs. " +
+		"If your PATH or SSH agent has changed, run `cabecao-node service install` again; " +
+		"--env NAME gives the service one of this terminal's variables."
 	if len(lacking) > 0 {
 		there.Problem.Fix = "It works from this terminal, and the node lacks " + strings.Join(lacking, ", ") +
-			". Run `cabecao-node service install --env " + strings.Join(lacking, " --env ") + "`, with the flags that you gave before."
+			". Run `cabecao-node service install --env " + strings.Join(lacking,
+			" --env ") + "`, with the flags that you gave before."
 	}
 	if slices.Contains(lacking, "SSH_AUTH_SOCK") {
 		there.Problem.Fix += " If the agent's socket changes at each login, use a key that needs no agent: " +

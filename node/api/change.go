@@ -72,7 +72,9 @@ func deliver(n *node.Node, ctx context.Context, made engine.Made, wait time.Dura
 	if n.Live() {
 		n.Until(ctx, cmp.Or(wait, briefWait), func(e *engine.Engine) bool {
 			machines, _ := e.Deliveries()(made.Commit.Hash)
-			return !slices.ContainsFunc(machines, func(m engine.Delivery) bool { return !m.Applied && (wait > 0 || m.Expected) })
+			return !slices.ContainsFunc(machines, func(m engine.Delivery) bool {
+				return !m.Applied && (wait > 0 || m.Expected)
+			})
 		})
 	}
 	_ = n.Do(func(e *engine.Engine) error { // the change is made, even if the node is stopping

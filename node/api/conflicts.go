@@ -90,14 +90,17 @@ func conflictsOf(all []engine.Conflict, given string) ([]engine.Conflict, error)
 		func(c engine.Conflict) bool { return c.Copy == given },
 		func(c engine.Conflict) bool { return c.Path == given },
 		func(c engine.Conflict) bool {
-			return slices.ContainsFunc([]string{c.Path, c.Copy, path.Base(c.Path), path.Base(c.Copy)}, func(name string) bool { return stem(name) == stem(given) })
+			names := []string{c.Path, c.Copy, path.Base(c.Path), path.Base(c.Copy)}
+			return slices.ContainsFunc(names, func(name string) bool { return stem(name) == stem(given) })
 		},
 	} {
-		if found := slices.DeleteFunc(slices.Clone(all), func(c engine.Conflict) bool { return !meant(c) }); len(found) > 0 {
+		found := slices.DeleteFunc(slices.Clone(all), func(c engine.Conflict) bool { return !meant(c) })
+		if len(found) > 0 {
 			return found, nil
 		}
 	}
-	return nil, refusal.New(refusal.NotFound, "%.200q has no conflict copy", given).Try("`cabecao-node conflicts` lists them.")
+	return nil, refusal.New(refusal.NotFound, "%.200q has no conflict copy", given).
+		Try("`cabecao-node conflicts` lists them.")
 }
 
 // ResolveRequest settles the conflict that Note names, as in ConflictsRequest.
@@ -127,7 +130,9 @@ func resolve(n *node.Node, ctx context.Context, in ResolveRequest) (out Resolved
 			for i, conflict := range found {
 				copies[i] = conflict.Copy
 			}
-			return undo.Plan{}, refusal.New(refusal.InvalidArgument, "%s is ambiguous: it fits %s", in.Note, problem.Some(copies)).Try("Give the copy's path.")
+			return undo.Plan{}, refusal.New(refusal.InvalidArgument, "%s is ambiguous: it fits %s", in.Note,
+				problem.Some(copies)).
+				Try("Give the copy's path.")
 		}
 		out.Conflict = found[0]
 		return p.Resolve(out.Path, out.Copy, in.Resolution)

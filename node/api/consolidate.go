@@ -38,7 +38,8 @@ func startConsolidation(n *node.Node, ctx context.Context, caller undo.Caller) (
 			Try("Finish it there, or wait: it lapses after %s without a write.", n.Options().HoldQuiet)
 	}
 	if group := n.Claims(); group != nil {
-		if holder, err := group.Claim(ctx, node.ConsolidationClaim, n.Options().HoldQuiet); err == nil && holder != n.Key() {
+		holder, err := group.Claim(ctx, node.ConsolidationClaim, n.Options().HoldQuiet)
+		if err == nil && holder != n.Key() {
 			return point, elsewhere(n.NameOf(holder))
 		}
 	}
@@ -85,7 +86,8 @@ func finishConsolidation(n *node.Node, ctx context.Context, in FinishRequest) (o
 		return out, err
 	}
 	n.ReleaseConsolidation(ctx)
-	if out.Squashed, out.Changes = folded > 0, []string{}; made.Commit != nil {
+	out.Squashed, out.Changes = folded > 0, []string{}
+	if made.Commit != nil {
 		out.Changes = made.Commit.Changes
 	}
 	out.Outcome, err = deliver(n, ctx, made, 0)

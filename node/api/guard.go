@@ -29,7 +29,8 @@ var Guard = Define("guard", node.Writes, func(n *node.Node, _ context.Context, i
 	return Guarding{in.Install}, n.Do(func(e *engine.Engine) (err error) {
 		switch {
 		case in.Install && n.Tree().Synced == "":
-			err = refusal.New(refusal.Code(problem.WrongBranch), "HEAD is detached, so there is no branch to guard").Try("Check one out with `git switch`.")
+			err = refusal.New(refusal.Code(problem.WrongBranch), "HEAD is detached, so there is no branch to guard").
+				Try("Check one out with `git switch`.")
 		case in.Install:
 			err = n.InstallGuard()
 		default:
@@ -87,7 +88,8 @@ func Hook(ctx context.Context, state, branch string, target object.Hash) (refuse
 	}
 	refused = "cabecao-node: refusing to move " + branch + " back. " + verdict.Why() + "\n\n"
 	if err := n.Tree().PutBack(ctx, target); err != nil {
-		return refused + "The branch has not moved, but git has already changed the files. Put them back with: git reset --hard\n", nil
+		return refused + "The branch has not moved, but git has already changed the files. " +
+			"Put them back with: git reset --hard\n", nil
 	}
 	return refused + "The branch, the index and the files are as they were at " + head.Short() +
 		".\nIf this was `git reset --hard`, git discarded any uncommitted edits before the guard could run.\n", nil

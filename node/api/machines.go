@@ -39,7 +39,8 @@ var Machines = Define("machines", node.Reads, listMachines)
 func listMachines(n *node.Node, _ context.Context, _ None) (out MachineList, err error) {
 	err = n.Read(func(e *engine.Engine) error {
 		s := e.Status()
-		out.Machines = []Machine{{Self: true, Version: node.Version, Peer: engine.Peer{Key: e.Self, Machine: n.Machine, Online: n.Running(),
+		out.Machines = []Machine{{Self: true, Version: node.Version, Peer: engine.Peer{Key: e.Self,
+			Machine: n.Machine, Online: n.Running(),
 			Head: s.Head, Problems: s.Problems}}}
 		for _, peer := range s.Peers {
 			out.Machines = append(out.Machines, Machine{Peer: peer})
@@ -54,7 +55,8 @@ func listMachines(n *node.Node, _ context.Context, _ None) (out MachineList, err
 	for i := range out.Machines {
 		m := &out.Machines[i]
 		member, enrolled := known.Member(m.Key)
-		if m.Addresses = append([]string{}, member.Addresses...); enrolled {
+		m.Addresses = append([]string{}, member.Addresses...)
+		if enrolled {
 			m.Version, m.Branch = member.Version, member.Branch
 		}
 		link := links[m.Key]
@@ -92,27 +94,33 @@ func removeMachine(n *node.Node, ctx context.Context, in RemoveRequest) (out Rem
 	n.Until(ctx, rosterWait, func(*engine.Engine) bool { return n.RosterSyncs() > 0 })
 	var matches []roster.Member
 	var keys []string
+	name := strings.ToLower(in.Name)
 	for _, m := range n.Roster().Roster().Members {
-		if m.Machine == strings.ToLower(in.Name) || len(in.Name) >= 4 && strings.HasPrefix(string(m.Key), strings.ToLower(in.Name)) {
+		if m.Machine == name || len(name) >= 4 && strings.HasPrefix(string(m.Key), name) {
 			matches, keys = append(matches, m), append(keys, m.Key.Short())
 		}
 	}
 	switch {
 	case len(matches) == 0:
-		return out, refusal.New(refusal.NotFound, "no machine has the name %.80q, or a key that starts so", in.Name).Try("`cabecao-node machines` lists them.")
+		return out, refusal.New(refusal.NotFound, "no machine has the name %.80q, or a key that starts so", in.Name).
+			Try("`cabecao-node machines` lists them.")
 	case len(matches) > 1:
-		return out, refusal.New(refusal.InvalidArgument, "%s is ambiguous: it fits the keys %s", in.Name, problem.Some(keys)).
+		return out, refusal.New(refusal.InvalidArgument, "%s is ambiguous: it fits the keys %s", in.Name,
+			problem.Some(keys)).
 			Try("Give the start of the key; `cabecao-node machines` shows which is which.")
 	}
 	out = Removal{Machine: matches[0].Machine, Key: matches[0].Key,
-		NextStep: "Revoke its git credentials too (its SSH key or token): with them it can still read the brain, and enrol again."}
+		NextStep: "Revoke its git credentials too (its SSH key or token): " +
+			"with them it can still read the brain, and enrol again."}
 	var syncs int
 	if err := n.Do(func(e *engine.Engine) error {
 		if out.Key == e.Self {
-			return refusal.New(refusal.InvalidArgument, "%s is this machine", out.Machine).Try("Remove it from another one, or just stop its node.")
+			return refusal.New(refusal.InvalidArgument, "%s is this machine", out.Machine).
+				Try("Remove it from another one, or just stop its node.")
 		}
 		_, err := e.Approve(in.Caller, undo.Question{Binding: "remove " + string(out.Key),
-			Summary: "Remove " + out.Machine + " (key " + out.Key.Short() + ") for good. No machine will talk to that key again."})
+			Summary: "Remove " + out.Machine + " (key " + out.Key.Short() + ") for good. " +
+				"No machine will talk to that key again."})
 		if err != nil {
 			return err
 		}
@@ -145,7 +153,8 @@ func join(n *node.Node, _ context.Context, caller undo.Caller) (out Joined, err 
 	err = n.Do(func(e *engine.Engine) error {
 		if e.Self != "" && !slices.Contains(n.Roster().Roster().Removed, e.Self) {
 			if _, err := e.Approve(caller, undo.Question{Binding: "join " + string(e.Self),
-				Summary: "As far as this machine knows, it was not removed. Retire its key and enrol it under a new one."}); err != nil {
+				Summary: "As far as this machine knows, it was not removed. " +
+					"Retire its key and enrol it under a new one."}); err != nil {
 				return err
 			}
 			if err := n.Roster().Remove(e.Self); err != nil {

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/patch"
 	"cabecao-node/internal/problem"
@@ -51,9 +52,8 @@ func preview(n *node.Node, _ context.Context, in PreviewRequest) (Previewed, err
 		out.Undone = undone(plan.Targets)
 		// What the plan merged is a draft, which lasts only as long as this turn of the loop.
 		changes := p.Notes(plan)
-		if set, err = patch.Load(patch.Source{Store: n.Tree(), Contents: p.Graph.Contents}, p.Graph.Get(p.Head).Tree, plan.Tree, changes); err != nil {
-			return err
-		}
+		source := patch.Source{Store: n.Tree(), Contents: p.Graph.Contents}
+		set = abort.Must(patch.Load(source, p.Graph.Get(p.Head).Tree, plan.Tree, changes))
 		out.Warnings = append(out.Warnings, uncommitted(n, p, changes)...)
 		if in.Point != "" && n.Live() {
 			out.Warnings = append(out.Warnings, laterWork(e)...)
@@ -112,7 +112,8 @@ func uncommitted(n *node.Node, p undo.Planner, changes []object.Change) (warning
 			}
 		}
 		if len(dirty) > 0 {
-			warnings = append(warnings, "There are uncommitted edits in "+problem.Some(dirty)+", which this does not show. `cabecao-node sync` commits them.")
+			warnings = append(warnings, "There are uncommitted edits in "+problem.Some(dirty)+
+				", which this does not show. `cabecao-node sync` commits them.")
 		}
 	}
 	return warnings

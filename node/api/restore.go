@@ -72,7 +72,10 @@ type Points struct {
 var RestorePoints = Define("points", node.Reads, func(n *node.Node, ctx context.Context, _ None) (Points, error) {
 	var head object.Hash
 	var tags []undo.Point
-	if err := n.Read(func(e *engine.Engine) error { head, tags = e.Planner(undo.Person).Head, e.Tags(); return nil }); err != nil || head.IsZero() {
+	if err := n.Read(func(e *engine.Engine) error {
+		head, tags = e.Planner(undo.Person).Head, e.Tags()
+		return nil
+	}); err != nil || head.IsZero() {
 		return Points{[]undo.Point{}}, err
 	}
 	reader := history.Open(ctx, n.Tree().Repo, n.Contents, head)

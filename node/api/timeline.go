@@ -96,7 +96,8 @@ func findNote(r *history.Reader, given string) (string, error) {
 		}
 	}
 	if len(found) > 1 {
-		return "", refusal.New(refusal.InvalidArgument, "%s is ambiguous: it fits %s", given, problem.Some(found)).Try("Give the note's path.")
+		return "", refusal.New(refusal.InvalidArgument, "%s is ambiguous: it fits %s", given, problem.Some(found)).
+			Try("Give the note's path.")
 	}
 	return append(found, given)[0], nil
 }

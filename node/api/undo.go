@@ -41,7 +41,8 @@ func undoChoice(n *node.Node, ctx context.Context, in UndoRequest) (Outcome, err
 		if in.Session != "" {
 			for _, machine := range offline(e) {
 				if slices.ContainsFunc(plan.Targets, func(c *oplog.Commit) bool { return c.Machine == machine }) {
-					warnings = append(warnings, machine+" is offline, and may have more of this session. Undo the session again when it is back.")
+					warnings = append(warnings, machine+" is offline, and may have more of this session. "+
+						"Undo the session again when it is back.")
 				}
 			}
 		}
@@ -63,13 +64,14 @@ func once(n *node.Node, ctx context.Context, caller undo.Caller, wait time.Durat
 		return change(n, ctx, caller, wait, plan)
 	}
 	var first undo.Plan
-	if err := n.Read(func(e *engine.Engine) (err error) { first, err = plan(e, e.Planner(caller)); return err }); err != nil ||
-		first.Ask && !caller.Yes && caller.Token == "" {
+	err := n.Read(func(e *engine.Engine) (err error) { first, err = plan(e, e.Planner(caller)); return err })
+	if err != nil || first.Ask && !caller.Yes && caller.Token == "" {
 		return change(n, ctx, caller, wait, plan) // which refuses, or asks
 	}
 	made := func(p undo.Planner) *oplog.Commit {
 		for _, commit := range p.Graph.Range(p.Head, first.Parent) {
-			if commit.IsUndo() && commit.Restores == first.Message.Restores && slices.Equal(commit.Reverts, first.Message.Reverts) {
+			if commit.IsUndo() && commit.Restores == first.Message.Restores &&
+				slices.Equal(commit.Reverts, first.Message.Reverts) {
 				return commit
 			}
 		}
@@ -83,7 +85,8 @@ func once(n *node.Node, ctx context.Context, caller undo.Caller, wait time.Durat
 	}
 	return change(n, ctx, caller, wait, func(e *engine.Engine, p undo.Planner) (undo.Plan, error) {
 		if commit := made(p); commit != nil {
-			return undo.Plan{}, refusal.New(refusal.AlreadyUndone, "%s has just done the same, as %s", commit.Writer(), commit.Op).
+			return undo.Plan{}, refusal.New(refusal.AlreadyUndone, "%s has just done the same, as %s",
+				commit.Writer(), commit.Op).
 				Try("To redo it, run: cabecao-node undo --op %s", commit.Op)
 		}
 		return plan(e, p)

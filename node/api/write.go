@@ -44,7 +44,10 @@ var Record = Define("record", node.Writes, record)
 
 func record(n *node.Node, ctx context.Context, in RecordRequest) (Outcome, error) {
 	var made engine.Made
-	if err := n.Change(ctx, func(e *engine.Engine) (err error) { made, err = e.Record(in.Caller, in.Paths, in.Session); return err }); err != nil {
+	if err := n.Change(ctx, func(e *engine.Engine) (err error) {
+		made, err = e.Record(in.Caller, in.Paths, in.Session)
+		return err
+	}); err != nil {
 		return Outcome{}, err
 	}
 	return deliver(n, ctx, made, 0)

@@ -31,6 +31,7 @@ func newcomer(t *testing.T, args ...string) (cmd *exec.Cmd, home, temp string) {
 	cmd = exec.Command(testbed.Binary(t), append([]string{"demo"}, args...)...)
 	cmd.Dir, cmd.SysProcAttr = home, &syscall.SysProcAttr{Setsid: true}
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + temp, "CABECAO_CONFIG_DIR=" + home, "CABECAO_BRAIN=" + home,
+		"DBUS_SYSTEM_BUS_ADDRESS=unix:path=" + filepath.Join(home, "no-bus"),
 		"CABECAO_NODE_BRANCH=other", "GIT_DIR=" + home, "CI=1"}
 	return cmd, home, temp
 }

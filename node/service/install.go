@@ -88,7 +88,8 @@ type Report struct {
 
 // Status asks the system and the node.
 func (s Service) Status(ctx context.Context) Report {
-	return Report{Name: s.named().Name, Brain: s.brain.Root, State: s.system.State(ctx, s.named()), Running: s.brain.Running()}
+	return Report{Name: s.named().Name, Brain: s.brain.Root, State: s.system.State(ctx, s.named()),
+		Running: s.brain.Running()}
 }
 
 // Logs passes the service's last lines to each and, to follow, new ones until ctx ends.
@@ -144,7 +145,8 @@ func (s Service) Install(ctx context.Context, in InstallRequest) (Report, error)
 		}
 		if refusal.Is(err, refusal.NotRunning) || err == nil && !status.Running {
 			// A node logs why only once it has closed everything.
-			for end := time.Now().Add(10 * time.Second); !s.system.State(ctx, wanted).Failing && time.Now().Before(end) && ctx.Err() == nil; {
+			end := time.Now().Add(10 * time.Second)
+			for !s.system.State(ctx, wanted).Failing && time.Now().Before(end) && ctx.Err() == nil {
 				wait.Sleep(ctx, 100*time.Millisecond)
 			}
 			return s.failure(ctx, "stopped right after it started")
@@ -154,7 +156,8 @@ func (s Service) Install(ctx context.Context, in InstallRequest) (Report, error)
 		return Report{}, err
 	}
 	if missing != nil {
-		return Report{}, refusal.New(refusal.Code(missing.Code), "the service is installed and keeps trying, but it is not syncing. %s", missing.Message).
+		return Report{}, refusal.New(refusal.Code(missing.Code),
+			"the service is installed and keeps trying, but it is not syncing. %s", missing.Message).
 			Try("%s", missing.Fix)
 	}
 	report := s.Status(ctx)
@@ -176,7 +179,8 @@ func (s Service) define(in InstallRequest) (Definition, error) {
 		return wanted, err
 	}
 	if strings.HasPrefix(filepath.Base(filepath.Dir(filepath.Dir(filepath.Dir(program)))), "go-build") {
-		return wanted, refusal.New(refusal.InvalidArgument, "`go run` keeps this program only for a while").Try("Run `go install ./cmd/cabecao-node`, and use that one.")
+		return wanted, refusal.New(refusal.InvalidArgument, "`go run` keeps this program only for a while").
+			Try("Run `go install ./cmd/cabecao-node`, and use that one.")
 	}
 	env := map[string]string{}
 	for _, name := range carried {
@@ -189,8 +193,11 @@ func (s Service) define(in InstallRequest) (Definition, error) {
 		if !ok {
 			value, ok = os.LookupEnv(name)
 		}
-		if env[name] = value; !ok || name == "" {
-			return wanted, refusal.New(refusal.InvalidArgument, "--env: %.80q is not a variable that is set here", name).Try("Give its value too: --env NAME=value")
+		env[name] = value
+		if !ok || name == "" {
+			return wanted, refusal.New(refusal.InvalidArgument, "--env: %.80q is not a variable that is set here",
+				name).
+				Try("Give its value too: --env NAME=value")
 		}
 	}
 	env["CABECAO_NODE_HOME"] = filepath.Dir(s.brain.State)
@@ -228,7 +235,9 @@ func (s Service) start(ctx context.Context, wanted Definition, patience time.Dur
 	// Another node's answers would be taken for the service's. One that was just stopped gets a moment to go.
 	for deadline := time.Now().Add(time.Second); s.brain.Running(); {
 		if !wait.Sleep(ctx, 50*time.Millisecond) || time.Now().After(deadline) {
-			return refusal.New(refusal.AlreadyRunning, "a node is already running on %s, outside the service", s.brain.Root).Try("Stop that `cabecao-node run` first.")
+			return refusal.New(refusal.AlreadyRunning, "a node is already running on %s, outside the service",
+				s.brain.Root).
+				Try("Stop that `cabecao-node run` first.")
 		}
 	}
 	if err := wanted.Save(); err != nil {
@@ -255,5 +264,6 @@ func (s Service) failure(ctx context.Context, what string) error {
 	if err := s.Logs(ctx, 8, false, func(line string) { log.WriteString("\n  " + line) }); err != nil {
 		log.WriteString("\n  " + err.Error())
 	}
-	return refusal.New(Failed, "the service's node %s. Its log ends:%s", what, &log).Try("Mend that, and install again.")
+	return refusal.New(Failed, "the service's node %s. Its log ends:%s", what, &log).
+		Try("Mend that, and install again.")
 }

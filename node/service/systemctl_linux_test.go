@@ -56,7 +56,8 @@ func startUnit(unit string) error {
 	if err != nil {
 		return err
 	}
-	cmd := &exec.Cmd{Dir: os.Getenv("HOME"), Env: []string{"HOME=" + os.Getenv("HOME"), "GIT_CONFIG_NOSYSTEM=1"}, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+	cmd := &exec.Cmd{Dir: os.Getenv("HOME"), Env: []string{"HOME=" + os.Getenv("HOME"), "GIT_CONFIG_NOSYSTEM=1",
+		"DBUS_SYSTEM_BUS_ADDRESS=" + os.Getenv("DBUS_SYSTEM_BUS_ADDRESS")}, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 	for line := range strings.Lines(string(text)) {
 		key, rest, _ := strings.Cut(strings.TrimSpace(line), "=")
 		for rest = strings.ReplaceAll(rest, "%%", "%"); rest != "" && (key == "ExecStart" || key == "Environment"); {

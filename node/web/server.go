@@ -81,17 +81,21 @@ func (s *server) serve(ctx context.Context) {
 
 // policy lets the page load its own files and call its own server, and lets no string become markup.
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
+	"require-trusted-types-for 'script'; trusted-types 'none'"
 
 // guard refuses other sites: those that call from their own origin, and those that point their name here.
 func (s *server) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		for name, value := range map[string]string{"Content-Security-Policy": policy, "Cache-Control": "no-store", "Referrer-Policy": "same-origin",
-			"X-Content-Type-Options": "nosniff", "Cross-Origin-Resource-Policy": "same-origin", "Cross-Origin-Opener-Policy": "same-origin"} {
+		for name, value := range map[string]string{"Content-Security-Policy": policy, "Cache-Control": "no-store",
+			"Referrer-Policy":        "same-origin",
+			"X-Content-Type-Options": "nosniff", "Cross-Origin-Resource-Policy": "same-origin",
+			"Cross-Origin-Opener-Policy": "same-origin"} {
 			w.Header().Set(name, value)
 		}
 		if origin := r.Header.Get("Origin"); "http://"+r.Host != s.origin() || origin != "" && origin != s.origin() {
-			reply(w, http.StatusForbidden, nil, refusal.New(refusal.PersonOnly, "only the page itself may call this server"))
+			reply(w, http.StatusForbidden, nil, refusal.New(refusal.PersonOnly,
+				"only the page itself may call this server"))
 			return
 		}
 		r.Body = http.MaxBytesReader(w, r.Body, longestRequest)
@@ -104,7 +108,8 @@ func bearer(r *http.Request) string {
 }
 
 func notLetIn(w http.ResponseWriter) {
-	reply(w, http.StatusUnauthorized, nil, refusal.New(refusal.PersonOnly, "this link has been used or has expired").Try("Run `cabecao-node open` for a new one."))
+	reply(w, http.StatusUnauthorized, nil, refusal.New(refusal.PersonOnly, "this link has been used or has expired").
+		Try("Run `cabecao-node open` for a new one."))
 }
 
 func (s *server) private(next http.HandlerFunc) http.HandlerFunc {
@@ -135,7 +140,8 @@ func (s *server) call(w http.ResponseWriter, r *http.Request) {
 	if call == nil {
 		reply(w, http.StatusNotFound, nil, refusal.New(refusal.NotFound, "the page has no such call"))
 	} else if err := json.NewDecoder(r.Body).Decode(&in); err != nil {
-		reply(w, http.StatusBadRequest, nil, refusal.New(refusal.InvalidArgument, "the request cannot be read: %v", err))
+		reply(w, http.StatusBadRequest, nil, refusal.New(refusal.InvalidArgument, "the request cannot be read: %v",
+			err))
 	} else {
 		out, err := call(r.Context(), s.brain, in)
 		reply(w, http.StatusOK, out, err)
@@ -175,7 +181,8 @@ func serveAsset(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	// The system's own table of types can be wrong, and a browser refuses a module of the wrong type.
-	types := map[string]string{".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+	types := map[string]string{".html": "text/html", ".css": "text/css", ".js": "text/javascript",
+		".svg": "image/svg+xml"}
 	w.Header().Set("Content-Type", types[path.Ext(name)]+"; charset=utf-8")
 	_, _ = w.Write(data)
 }

@@ -85,12 +85,15 @@ func (r *Reader) touches(ctx context.Context, name string) (found []touch) {
 // renamed returns the note's other name, if the commit renamed it from or to this one.
 func (r *Reader) renamed(h object.Hash, name string) (alias, bool) {
 	commit := r.Graph.Get(h)
-	own := object.Change{Path: name, From: r.Graph.Entry(r.Graph.Before(commit), name), To: r.Graph.Entry(commit.Tree, name)}
+	from, to := r.Graph.Entry(r.Graph.Before(commit), name), r.Graph.Entry(commit.Tree, name)
+	own := object.Change{Path: name, From: from, To: to}
 	if own.From.Exists() == own.To.Exists() {
 		return alias{}, false
 	}
 	// The note comes first, so that it is read however many files the commit moved.
-	others := slices.DeleteFunc(r.Graph.Changes(commit), func(c object.Change) bool { return c.Path == name || c.From.Exists() && c.To.Exists() })
+	others := slices.DeleteFunc(r.Graph.Changes(commit), func(c object.Change) bool {
+		return c.Path == name || c.From.Exists() && c.To.Exists()
+	})
 	if !slices.ContainsFunc(others, func(c object.Change) bool { return c.To.Exists() != own.To.Exists() }) {
 		return alias{}, false
 	}
