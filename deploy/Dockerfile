@@ -10,7 +10,7 @@ RUN CGO_ENABLED=0 go build -trimpath -buildvcs=false \
     -ldflags "-s -w ${VERSION:+-X cabecao-node/node.Version=$VERSION}" -o /cabecao-node ./cmd/cabecao-node
 
 FROM ${BASE_IMAGE}
-RUN set -e; packages="git openssh-client ca-certificates"; \
+RUN set -e; packages="git git-lfs openssh-client ca-certificates"; \
     if ! dpkg -s $packages >/dev/null 2>&1; then \
         apt-get update; \
         apt-get install -y --no-install-recommends $packages; \

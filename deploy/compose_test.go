@@ -225,6 +225,9 @@ func TestTheAlwaysOnMachineJoinsOnceItsKeyIsAccepted(t *testing.T) {
 	if note := docker(t, "exec", remote.container, "git", "-C", "/root/brain.git", "show", "main:wiki/Note.md"); note != "kept" {
 		t.Errorf("the remote has %q", note)
 	}
+	if !server.says("git lfs version && git config filter.lfs.process", "git-lfs filter-process") {
+		t.Error("git-lfs is not set up")
+	}
 }
 
 func freePort(t *testing.T) string {

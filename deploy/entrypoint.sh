@@ -10,10 +10,11 @@ prepare_ssh() {
 }
 
 # The clone takes its name only once it is whole, so a stop halfway is never taken for the person's edit.
+# An LFS file that is not to be had stays a pointer.
 clone() {
 	rm -rf "$CABECAO_BRAIN.cloning"
 	GIT_TERMINAL_PROMPT=0 GIT_SSH_COMMAND="${GIT_SSH_COMMAND:-ssh -o BatchMode=yes}" \
-		git clone --quiet -- "$BRAIN_REMOTE" "$CABECAO_BRAIN.cloning"
+		git -c lfs.skipDownloadErrors=true clone --quiet -- "$BRAIN_REMOTE" "$CABECAO_BRAIN.cloning"
 }
 
 if [ "${1:-}" = run ] && [ -n "${BRAIN_REMOTE:-}" ]; then

@@ -17,7 +17,7 @@ import (
 // The tests pull no image. They make stand-ins for the public ones, from this machine's Debian mirror and
 // its Go.
 
-const packages = "git,openssh-client,openssh-server,ca-certificates,nats-server"
+const packages = "git,git-lfs,openssh-client,openssh-server,ca-certificates,nats-server"
 
 // debian is a tar of a small Debian of this machine's release. It is kept in the user's cache folder.
 var debian = sync.OnceValues(func() (string, error) {

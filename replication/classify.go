@@ -35,9 +35,9 @@ var (
 		`bad credentials`, `credentials for \S+ not found`, `authorization error`, `authentication required`)
 
 	// hostDown is the host saying that the trouble is its own, and will pass.
-	hostDown = anyOf(`(?:returned error:|HTTP|HTTP code|response|status) (?:408|429|5\d\d)\b`, `internal server error`,
-		`bad gateway`, `service unavailable`, `internal API (?:unreachable|error \(5)`, `too many requests`,
-		`rate limit`, `try again later`)
+	hostDown = anyOf(`(?:returned error:|HTTP|HTTP code|response|status) (?:408|429|5\d\d)\b`, `server (?:connection )?error`,
+		`fatal error in commit_refs`, `bad gateway`, `service unavailable`, `internal API (?:unreachable|error \(5)`,
+		`too many requests`, `rate limit`, `try again later`)
 
 	outOfReach = anyOf(
 		// No name.
@@ -60,8 +60,9 @@ var (
 
 	// hungUp is all that git says of a cut connection, but it also follows any fatal error at the other end.
 	hungUp = anyOf(`hung up unexpectedly`, `unexpected disconnect`, `early EOF`, `broken pipe`)
-	// explained is the other end giving a reason.
-	explained = anyOf(`^remote: *(?:error|fatal)`, `^fatal: remote error`, `(?:returned error:|HTTP) 4\d\d\b`)
+	// explained is a reason for a connection's end that is not the network.
+	explained = anyOf(`^remote: *(?:error|fatal)`, `^fatal: remote error`, `^(?-i:ERROR): `,
+		`(?:returned error:|HTTP) 4\d\d\b`, `corrupt`, `bad object`, `unable to read [0-9a-f]{40}`)
 
 	// unchanged is git saying that it never got as far as sending, or that the remote said no.
 	unchanged = anyOf(`\[(?:remote )?rejected\]`, `could not read from remote repository`, `^fatal: unable to access`,
