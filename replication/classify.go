@@ -37,14 +37,15 @@ var (
 	// hostDown is the host saying that the trouble is its own, and will pass.
 	hostDown = anyOf(`(?:returned error:|HTTP|HTTP code|response|status) (?:408|429|5\d\d)\b`, `server (?:connection )?error`,
 		`fatal error in commit_refs`, `bad gateway`, `service unavailable`, `internal API (?:unreachable|error \(5)`,
-		`too many requests`, `rate limit`, `try again later`)
+		`too many requests`, `rate limit`, `try again later`,
+		`(?:batch response|LFS): Fatal error`) // git-lfs's name for a 5xx that may pass
 
 	outOfReach = anyOf(
 		// No name.
 		`could(?: not|n't) resolve`, `unable to look up`, `no such host`, `name resolution`, `server misbehaving`,
 		`host does not exist`,
 		// No route.
-		`^ssh: connect to host`, `failed to connect`, `could(?: not|n't) connect`, `unable to connect`, `dial tcp`,
+		`ssh: connect to host`, `failed to connect`, `could(?: not|n't) connect`, `unable to connect`, `dial tcp`,
 		`connection refused`, `network is (?:unreachable|down)`, `no route to host`, `host is down`,
 		// No answer.
 		`timed out`, `i/o timeout`, `handshake timeout`, `timeout was reached`, `not responding`, `too slow`,

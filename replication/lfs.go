@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,6 +21,8 @@ var pointerText = regexp.MustCompile(`\A\s*version https://(?:git-lfs|hawser)\.g
 
 // lfsMissing is git-lfs saying that neither it nor the server has an object.
 var lfsMissing = anyOf(`\((?:missing|corrupt)\)`, `unable to find (?:source for )?object`, `missing or corrupt`)
+
+var lfsLog = regexp.MustCompile(`Errors logged to .*[/\\]([\dT.]+\.log).*\n?.*`)
 
 type pointer struct{ path, oid string }
 
@@ -42,6 +46,11 @@ func (r *Remote) uploadLFS(ctx context.Context, t target, head, lease object.Has
 		return classify(err)
 	case strings.Contains(failed.Stderr, "'lfs' is not a git command"):
 		return r.withoutLFS(ctx, pointers, lease)
+	}
+	// Git-lfs leaves a log of each failure, and a server that is down is tried thousands of times a day.
+	if log := lfsLog.FindStringSubmatch(failed.Stderr); log != nil {
+		_ = os.Remove(filepath.Join(r.Repo.CommonDir, "lfs", "logs", log[1]))
+		failed.Stderr = strings.Replace(failed.Stderr, log[0], "", 1)
 	}
 	var blamed []object.Hash
 	files := map[object.Hash][]string{}

@@ -13,7 +13,7 @@ import (
 
 // How hosts turn down files, as opposed to a person or a branch.
 var (
-	tooLarge = anyOf(`GH001`, `(?:file|object|pack|push|blob)\b.*(?:exceed|too (?:large|big)|larger than|size limit)`,
+	tooLarge = anyOf(`GH001`, `(?:file|object|pack|push|blob)s?\b.*(?:exceed|too (?:large|big)|larger than|size limit)`,
 		`max(?:imum)? (?:allowed )?(?:file|push) size`, `(?:HTTP|returned error:) 413\b`, `size must be less than`)
 	forbidden = anyOf(`secret`, `push protection`, `GH008`, `file (?:name|path|extension)`, `prohibited`, `blacklisted`,
 		`restricted`, `\bleaks?\b`)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -344,4 +345,53 @@ func BenchmarkSend30KB(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestAMessageWithAPartMissingIsDroppedWhole(t *testing.T) {
+	a, b := pair(t)
+	a.Mesh.mu.Lock()
+	p, whole := a.find(b.key), message{verb: tell, kind: "op", data: []byte("start middle end")}.append(nil)
+	for n, part := range [][]byte{append([]byte{firstPart}, whole[:18]...), append([]byte{0}, whole[18:25]...),
+		append([]byte{lastPart}, whole[25:]...)} {
+		if data := a.seal(p, p.active, streamFrame, &p.session.sent, part); n != 1 {
+			p.active.link.send(b.key, "op", data)
+		}
+	}
+	a.Mesh.mu.Unlock()
+	must(t, a.Send(b.key, "op", []byte("next")))
+	b.await(a.key, "op", "next")
+	if b.count(a.key, "op", "start end") > 0 || b.count(a.key, "online", true) < 2 {
+		t.Errorf("%q", b.history())
+	}
+}
+
+func TestAMessageThatOutlastsThePingsKeepsItsLink(t *testing.T) {
+	t.Parallel()
+	nodes := newNodes(t, 2)
+	a, b := nodes[0], nodes[1]
+	a.config.Listen = ""
+	start(a, b)
+	awaitTalk(a, b)
+	const bytesASecond = 32_000
+	b.cable.perByte.Store(int64(time.Second / bytesASecond))
+	text := strings.Repeat("x", int((giveUpAfter+2*tick).Seconds())*bytesASecond)
+	must(t, a.Send(b.key, "op", []byte(text)))
+	b.await(a.key, "op", text)
+	if a.count(b.key, "online", false)+b.count(a.key, "online", false) > 0 {
+		t.Error("the link was dropped")
+	}
+}
+
+// Each restart makes handshakes cross on two direct links and a shared server.
+func TestEitherMachineMayRestart(t *testing.T) {
+	nodes, s := newNodes(t, 2), plainServer(t, 0, nil)
+	nodes[0].config.Shared, nodes[1].config.Shared = s, s
+	start(nodes...)
+	for n := range 10 {
+		awaitTalk(nodes[0], nodes[1])
+		nodes[n%2].cancel() // with no goodbye
+		nodes[n%2].Close()
+		start(nodes[n%2])
+	}
+	awaitTalk(nodes[0], nodes[1])
 }

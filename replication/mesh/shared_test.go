@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/nats-io/jwt/v2"
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
 
@@ -228,5 +229,39 @@ func TestMistakesInTheSharedServersSettings(t *testing.T) {
 		if _, err := Start(t.Context(), Config{Identity: roster.NewIdentity(), Brain: "b", Shared: s}); err == nil || strings.Contains(err.Error(), "password") {
 			t.Errorf("%+v: %v", s, err)
 		}
+	}
+}
+
+// plainServer runs a NATS server in this process, for the user "brain".
+func plainServer(t *testing.T, maxPayload int32, permissions *server.Permissions) Shared {
+	s := value(server.NewServer(&server.Options{Host: "127.0.0.1", Port: -1, NoLog: true, NoSigs: true, MaxPayload: maxPayload,
+		Users: []*server.User{{Username: "brain", Password: "x", Permissions: permissions}}}))
+	s.Start()
+	t.Cleanup(s.Shutdown)
+	until(t, "the server listens", func() bool { return s.ReadyForConnections(time.Second) })
+	return Shared{URL: "nats://brain:x@" + s.Addr().String()}
+}
+
+func TestAnyMaxPayloadCarriesAnyMessage(t *testing.T) {
+	a, b := sharedPair(t, plainServer(t, minFrame, nil))
+	start(a, b)
+	awaitTalk(a, b)
+	data := make([]byte, MaxPayload)
+	_, _ = rand.Read(data)
+	if reply, err := a.Request(t.Context(), b.key, "echo", data); err != nil || !bytes.Equal(reply, data) {
+		t.Errorf("%d bytes came back: %v", len(reply), err)
+	}
+}
+
+func TestWhatTheSharedServerWillNotDoIsReported(t *testing.T) {
+	other := &server.SubjectPermission{Allow: []string{"other.>"}}
+	for want, s := range map[string]Shared{
+		"max_payload":  plainServer(t, minFrame-1, nil),
+		"Publish":      plainServer(t, 0, &server.Permissions{Publish: other}),
+		"Subscription": plainServer(t, 0, &server.Permissions{Subscribe: other}),
+	} {
+		a, _ := sharedPair(t, s)
+		start(a)
+		until(t, "the error says "+want, func() bool { return strings.Contains(fmt.Sprint(a.SharedError()), want) })
 	}
 }

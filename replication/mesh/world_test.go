@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"cabecao-node/internal/testbed/expect"
 	"cabecao-node/replication/roster"
@@ -23,6 +24,7 @@ type cable struct {
 	address string
 	target  atomic.Int64 // a port; 0 refuses
 	silent  atomic.Bool
+	perByte atomic.Int64 // the time that a byte takes
 
 	mu      sync.Mutex
 	conns   []net.Conn
@@ -74,6 +76,7 @@ func (c *cable) pump(from, to net.Conn) {
 		if err != nil {
 			return
 		}
+		time.Sleep(time.Duration(int64(n) * c.perByte.Load()))
 		if !c.silent.Load() {
 			c.mu.Lock()
 			c.carried.Write(buffer[:n])
