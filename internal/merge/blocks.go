@@ -3,6 +3,7 @@ package merge
 import (
 	"cmp"
 	"hash/crc32"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -134,8 +135,8 @@ func sameSubject(a, b string) bool {
 	}
 	inA, inB := phrases(a), phrases(b)
 	common := 0
-	for phrase := range inA {
-		if inB[phrase] {
+	for p := range inA {
+		if inB[p] {
 			common++
 		}
 	}
@@ -143,11 +144,13 @@ func sameSubject(a, b string) bool {
 	return common >= 10 && 2*common >= min(len(inA), len(inB))
 }
 
-// phrases gives each three words that follow one another in a text.
-func phrases(text string) map[[3]string]bool {
-	all, found := plainWords(strings.ToLower(text)), map[[3]string]bool{}
+// phrase is three words that follow one another.
+type phrase [3]string
+
+func phrases(text string) map[phrase]bool {
+	all, found := plainWords(strings.ToLower(text)), map[phrase]bool{}
 	for i := 3; i <= len(all); i++ {
-		found[[3]string(all[i-3:i])] = true
+		found[phrase(all[i-3:i])] = true
 	}
 	return found
 }
@@ -181,4 +184,54 @@ func fullerOf(a, b string) (string, bool) {
 		rest = rest[at+1:]
 	}
 	return a, true
+}
+
+// checkMoves finds text that one side removed and the other moved, which looks like one removal made twice and
+// would quietly stay. It is a clash. The sign is a line, or a word, that one side has none of any more, and
+// that the other has in a new place and no more often than before.
+func (m *merger) checkMoves(t texts, merged string) string {
+	base, ours, theirs := countOf(splitLines(t.base)), countOf(splitLines(t.ours)), countOf(splitLines(t.theirs))
+	wordsOf := func(text string, wanted func(line string) bool) map[string]int {
+		return countOf(plainWords(concat(slices.DeleteFunc(splitLines(text), func(s string) bool { return !wanted(s) }))))
+	}
+	isNew := func(line string) bool { return base[line] == 0 }
+	gone := wordsOf(t.base, func(line string) bool { return ours[line]+theirs[line] == 0 })
+	inOurs, inTheirs := wordsOf(t.ours, isNew), wordsOf(t.theirs, isNew)
+	moved := map[string]bool{}
+	for word := range wordsOf(merged, isNew) {
+		if gone[word] > 0 && (inOurs[word] == 0 || inTheirs[word] == 0) && inOurs[word]+inTheirs[word] <= gone[word] {
+			moved[word] = true
+		}
+	}
+	if len(moved) > 0 {
+		elsewhere := wordsOf(t.base, func(line string) bool { return ours[line]+theirs[line] > 0 })
+		maps.DeleteFunc(moved, func(word string, _ bool) bool { return elsewhere[word] > 0 })
+	}
+	m.clashed = len(moved) > 0
+	return concat(slices.DeleteFunc(splitLines(merged), func(line string) bool {
+		if base[line] == 1 && ours[line]+theirs[line] == 1 {
+			remover := inOurs
+			if ours[line] > 0 {
+				remover = inTheirs
+			}
+			// A side that has all of the line's words only wrapped it otherwise.
+			removed := slices.ContainsFunc(plainWords(line), func(word string) bool { return remover[word] == 0 })
+			m.clashed = m.clashed || removed
+			return removed && ours[line] == 0
+		}
+		if len(moved) == 0 || !isNew(line) || theirs[line] == 0 {
+			return false
+		}
+		words := plainWords(line)
+		weRemoved := slices.ContainsFunc(words, func(word string) bool { return moved[word] && inOurs[word] == 0 })
+		return weRemoved && !slices.ContainsFunc(words, func(word string) bool { return gone[word] == 0 })
+	}))
+}
+
+func countOf(items []string) map[string]int {
+	counts := make(map[string]int, len(items))
+	for _, item := range items {
+		counts[item]++
+	}
+	return counts
 }

@@ -84,34 +84,36 @@ func unwrap(lines, other []string) (joined []string) {
 	breaks := make([][2]string, len(lines)) // The words around the break before each line.
 	wraps, last := map[[2]string]bool{}, ""
 	for i, line := range lines {
-		fields := strings.Fields(line)
-		if len(fields) == 0 {
-			last = ""
+		words := plainWords(line)
+		if len(words) == 0 {
 			continue
 		}
 		if last != "" && !startsBlock.MatchString(line) {
-			breaks[i] = [2]string{last, fields[0]}
+			breaks[i] = [2]string{last, words[0]}
 			wraps[breaks[i]] = false
 		}
-		last = fields[len(fields)-1]
+		last = words[len(words)-1]
 	}
 	if len(wraps) == 0 {
 		return lines
 	}
 	for _, line := range other {
 		last = ""
-		for field := range strings.FieldsSeq(line) {
-			if _, isBreak := wraps[[2]string{last, field}]; isBreak {
-				wraps[[2]string{last, field}] = true
+		for _, word := range plainWords(line) {
+			if _, isBreak := wraps[[2]string{last, word}]; isBreak {
+				wraps[[2]string{last, word}] = true
 			}
-			last = field
+			last = word
 		}
 	}
-	start := 0
-	for i := 1; i <= len(lines); i++ {
-		if i == len(lines) || !wraps[breaks[i]] {
-			joined, start = append(joined, concat(lines[start:i])), i
+	for start, end := 0, 0; start < len(lines); start = end {
+		end = start + 1
+		for i := end; i < len(lines) && hasWord(lines[start]) && (wraps[breaks[i]] || isBlank(lines[i])); i++ {
+			if wraps[breaks[i]] {
+				end = i + 1
+			}
 		}
+		joined = append(joined, concat(lines[start:end]))
 	}
 	return joined
 }
@@ -196,21 +198,25 @@ func (a bag) score(b bag) float64 {
 		}
 		return 0
 	}
-	common := 0
-	for i, j := 0, 0; i < len(a.words) && j < len(b.words); {
-		switch {
-		case a.words[i] == b.words[j]:
-			common, i, j = common+1, i+1, j+1
-		case a.words[i] < b.words[j]:
-			i++
-		default:
-			j++
-		}
-	}
+	common := a.common(b)
 	// Half of the shorter line must stay. Of a paragraph, which has several sentences, a third will do.
 	shorter := min(len(a.words), len(b.words))
 	if 2*common < shorter && (3*common < shorter || shorter < 12) {
 		return 0
 	}
 	return float64(2*common) / float64(len(a.words)+len(b.words))
+}
+
+func (a bag) common(b bag) (n int) {
+	for i, j := 0, 0; i < len(a.words) && j < len(b.words); {
+		switch {
+		case a.words[i] == b.words[j]:
+			n, i, j = n+1, i+1, j+1
+		case a.words[i] < b.words[j]:
+			i++
+		default:
+			j++
+		}
+	}
+	return n
 }

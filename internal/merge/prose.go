@@ -10,6 +10,8 @@ import (
 
 var (
 	startsBlock = regexp.MustCompile(`^\s*([-*+]\s|\d+[.)]\s|#+\s|\||` + "```|~~~)")
+	listItem    = regexp.MustCompile(`^([-*+]|\d+[.)])\s`)
+	lineMarker  = regexp.MustCompile(`^[ \t>]*(([-*+]|\d+[.)]|#+) +)?`)
 	heading     = regexp.MustCompile(`^#+\s`)
 )
 
@@ -50,25 +52,30 @@ func (m *merger) byEdits(t texts, whole func(offset int) bool) string {
 				return fuller
 			}
 		}
-		p := passage{merger: m, file: t}
-		return mergeRegions(t, diffParagraphs, func(r region) (string, bool) {
+		p := passage{merger: &merger{}}
+		text := mergeRegions(t, diffParagraphs, func(r region) (string, bool) {
 			inRegion := func(offset int) bool { return whole(r.offset + offset) }
 			p.base = r.base
 			return p.merge(editsOf(r.base, r.ours, inRegion), editsOf(r.base, r.theirs, inRegion)), true
 		})
+		if !p.clashed {
+			text = p.checkMoves(t, text)
+		}
+		m.clashed = m.clashed || p.clashed
+		return text
 	})
 }
 
 // passage is the merge of one region after another.
 type passage struct {
 	*merger
-	file texts
 	base string // The region's.
 }
 
 func (p *passage) merge(ours, theirs []edit) string {
 	ours, theirs = p.joinRewrites(ours, theirs), p.joinRewrites(theirs, ours)
 	ours, theirs = withoutLostSpacing(ours, theirs), withoutLostSpacing(theirs, ours)
+	ours, theirs = p.aroundAdditions(ours, theirs), p.aroundAdditions(theirs, ours)
 	var merged []edit
 	for len(ours)+len(theirs) > 0 {
 		// Gather the next edits that collide, directly or through one another.
@@ -155,6 +162,30 @@ func withoutLostSpacing(edits, other []edit) []edit {
 	})
 }
 
+// aroundAdditions cuts each removal of lines in two where the other side added some that can stand without them.
+func (p *passage) aroundAdditions(edits, other []edit) (cuts []edit) {
+	for _, e := range edits {
+		for ; len(other) > 0 && other[0].start < e.end; other = other[1:] {
+			o := other[0]
+			if e.kind == ofLines && e.text == "" && o.kind == ofLines && o.adds() && o.start > e.start &&
+				standsAlone(o.text, p.base[e.start:o.start]) {
+				cuts = append(cuts, edit{span{e.start, o.start}, "", ofLines})
+				e.start = o.start
+			}
+		}
+		cuts = append(cuts, e)
+	}
+	return cuts
+}
+
+// standsAlone reports whether added lines mean the same without those above: they start a section, or are items
+// of a list of which only items go.
+func standsAlone(added, above string) bool {
+	isOther := func(line string) bool { return !isBlank(line) && !listItem.MatchString(line) }
+	return heading.MatchString(strings.TrimSpace(added)) ||
+		listItem.MatchString(added) && !slices.ContainsFunc(splitLines(above), isOther)
+}
+
 // collide reports whether two sides' edits cannot simply be made one after the other. b does not start before a.
 func (p *passage) collide(a, b edit) bool {
 	if b.start < a.end || a == b {
@@ -181,7 +212,18 @@ func (p *passage) collide(a, b edit) bool {
 	case endsSentence(p.base[:a.end]) && (a.text == "" || endsSentence(a.text)):
 		return false
 	}
-	return between == "" || a.kind == ofWords && b.kind == ofWords
+	if between != "" {
+		return a.kind == ofWords && b.kind == ofWords
+	}
+	return !p.punctuates(a, b) && !p.punctuates(b, a)
+}
+
+// punctuates reports whether an edit only changes the punctuation beside a word that the other replaces. A sign or
+// a point beside a digit is part of the number.
+func (p *passage) punctuates(e, other edit) bool {
+	marks := p.base[e.start:e.end] + e.text
+	return other.kind == ofWords && !other.adds() && other.text != "" && strings.Trim(marks, ",.;:!?|\"() ") == "" &&
+		(strings.Contains(marks, "|") || !digits.MatchString(other.text))
 }
 
 // settle gives the edits to make in place of some that collide.
@@ -195,22 +237,84 @@ func (p *passage) settle(ours, theirs []edit) []edit {
 	all := slices.SortedFunc(slices.Values(slices.Concat(ours, theirs)), compareEdits)
 	s := span{all[0].start, slices.MaxFunc(all, func(a, b edit) int { return a.end - b.end }).end}
 	a, b := p.applyIn(s, ours), p.applyIn(s, theirs)
-	every := func(is func(edit) bool) bool { return !slices.ContainsFunc(all, func(e edit) bool { return !is(e) }) }
-	inLines := every(func(e edit) bool { return e.kind == ofLines })
-	text := a
+	was := p.base[s.start:s.end]
+	addsLines := s.start == s.end && ours[0].kind == ofLines && theirs[0].kind == ofLines
+	t := texts{was, a, b}
+	text, ok := further(t)
+	if !ok && all[0].kind == ofLines || !ok && all[len(all)-1].kind == ofLines {
+		text, ok = sameLines(t)
+	}
 	switch {
-	case slices.Equal(strings.Fields(a), strings.Fields(b)) && (a == b || !every(func(e edit) bool { return e.kind == ofMarkup })):
-		text = max(a, b)
-	case inLines && s.start == s.end:
+	case addsLines:
 		text = p.bothBlocks(a, b)
-	case inLines && every(func(e edit) bool { return e.text == "" }):
+	case ok:
+	case !slices.ContainsFunc(all, func(e edit) bool { return e.kind != ofLines || e.text != "" }):
 		text = ""
 	case s.start == s.end && endsSentence(p.base[:s.start]) && areOtherSentences(a, b):
 		text = min(a, b) + max(a, b)
 	default:
-		p.clashed = true
+		text, p.clashed = a, true
 	}
 	return []edit{{span: s, text: text}}
+}
+
+// sameLines settles two changes to the same lines that do not contradict each other.
+func sameLines(t texts) (string, bool) {
+	// One side changed a line's bullet or indentation, and the other what it says.
+	marker, okMarker := t.each(lineMarker.FindString).pick()
+	rest, okRest := t.each(func(text string) string { return text[len(lineMarker.FindString(text)):] }).pick()
+	if okMarker && okRest && t.each(firstLine) == t && t.ours != "" && t.theirs != "" {
+		return marker + rest, true
+	}
+	// Both removed them, and one wrote something else there. As many lines as before would be a rewrite.
+	other := t.ours + t.theirs
+	if t.ours != "" && t.theirs != "" || strings.Count(other, "\n") == strings.Count(t.base, "\n") {
+		return "", false
+	}
+	bags := bagsOf([]string{t.base, other})
+	return other, 4*bags[0].common(bags[1]) < min(len(bags[0].words), len(bags[1].words))
+}
+
+// further gives the text of the side that made all of the other's change, and perhaps more.
+func further(t texts) (string, bool) {
+	inOurs, inTheirs := includes(t.base, t.ours, t.theirs), includes(t.base, t.theirs, t.ours)
+	if inOurs && inTheirs {
+		return max(t.ours, t.theirs), true
+	}
+	if inOurs {
+		return t.ours, true
+	}
+	return t.theirs, inTheirs
+}
+
+// includes reports whether the way from base to whole passes through part. Taking words out is no step towards
+// putting others in their place.
+func includes(base, whole, part string) bool {
+	// One side changed only the punctuation of text that the other removed, or the commas of text that it rewrote.
+	if words := plainWords(base); slices.Equal(words, plainWords(part)) {
+		rewritten := len(words) > 0 && hasWord(whole) && !slices.Equal(words, plainWords(whole))
+		if isBlank(whole) || rewritten && withoutCommas(base) == withoutCommas(part) {
+			return true
+		}
+	}
+	from, to, via := cut(base, tokens(base)), cut(whole, tokens(whole)), cut(part, tokens(part))
+	if slices.Equal(to, via) {
+		return len(to) > 0 || whole == part
+	}
+	removed, added := distance(from, to)
+	removedFirst, addedFirst := distance(from, via)
+	removedNext, addedNext := distance(via, to)
+	return removed == removedFirst+removedNext && added == addedFirst+addedNext &&
+		removedFirst+addedFirst > 0 && (addedFirst > 0 || added == 0)
+}
+
+var withoutCommas = strings.NewReplacer(",", "", ";", "", ":", "", ".", "", `"`, "", ">", "", " ", "", "\n", "").Replace
+
+func distance(from, to []string) (removed, added int) {
+	for _, h := range diff(from, to) {
+		removed, added = removed+h.end-h.start, added+h.newEnd-h.newStart
+	}
+	return removed, added
 }
 
 func containsAll(edits, some []edit) bool {

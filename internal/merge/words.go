@@ -2,12 +2,14 @@ package merge
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/clipperhouse/uax29/v2/sentences"
 	"github.com/clipperhouse/uax29/v2/words"
+	"golang.org/x/text/unicode/norm"
 )
 
 // span is the bytes [start, end) of a text.
@@ -83,7 +85,7 @@ func isUnspaced(r rune) bool {
 
 // plainWords lists a text's words, quickly and roughly, for measuring how alike two texts are.
 func plainWords(text string) (found []string) {
-	for segments := words.FromString(text); segments.Next(); {
+	for segments := words.FromString(typed(text)); segments.Next(); {
 		if hasWord(segments.Value()) {
 			found = append(found, segments.Value())
 		}
@@ -147,14 +149,11 @@ func tokenEdits(from, to string, offset int) (edits []edit) {
 		if was == text {
 			return
 		}
-		e := edit{span{offset + old.start, offset + old.end}, text, ofWords}
-		isIndent := h.start == 0
-		if isBlank(was) && isBlank(text) && !isIndent {
-			e.kind = ofSpacing
-		} else if isMarkup(was) && isMarkup(text) {
-			e.kind = ofMarkup
+		kind := kindOf(was, text)
+		if kind == ofSpacing && h.start == 0 && isBlank(was) { // Indentation means something.
+			kind = ofMarkup
 		}
-		edits = append(edits, e)
+		edits = append(edits, edit{span{offset + old.start, offset + old.end}, text, kind})
 	}
 	i, j := 0, 0
 	for _, h := range diff(cut(from, a), cut(to, b)) {
@@ -169,6 +168,22 @@ func tokenEdits(from, to string, offset int) (edits []edit) {
 	}
 	return edits
 }
+
+func kindOf(was, text string) editKind {
+	unspaced := func(text string) string { return concat(strings.Fields(typed(text))) }
+	switch {
+	case unspaced(was) == unspaced(text) && slices.Equal(plainWords(was), plainWords(text)):
+		return ofSpacing
+	case isMarkup(was) && isMarkup(text) || strings.EqualFold(was, text):
+		return ofMarkup
+	}
+	return ofWords
+}
+
+// typed takes out the differences that come from the keyboard: curly quotes, and how accents are encoded.
+func typed(text string) string { return straightQuotes.Replace(norm.NFC.String(text)) }
+
+var straightQuotes = strings.NewReplacer("’", "'", "‘", "'", "“", `"`, "”", `"`)
 
 func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\n' || c == '\r' }
 

@@ -82,15 +82,14 @@ func (m *merger) yamlFile(t texts) string {
 	if text, ok := t.pick(); ok {
 		return text
 	}
-	if parseYAML(t.base) == nil {
-		t.base = ""
-	}
-	f, trial := format{faults: yamlFaults}, *m
-	if text, ok := trial.yamlBlock(t, 0); ok && !f.spoils(t, text) {
-		*m = trial
+	f := format{faults: yamlFaults}
+	byKey := *m
+	if text, ok := byKey.yamlBlock(t, 0); ok && !f.spoils(t, text) {
+		*m = byKey
 		return text
 	}
-	if text := m.code(t); !f.spoils(t, text) {
+	// Some version is not valid, or is written in a way that cannot be taken apart.
+	if text := m.prose(t); !f.spoils(t, text) {
 		return text
 	}
 	m.clashed = true
@@ -142,7 +141,8 @@ func splitYAML(text string) (c yamlItems, ok bool) {
 			name = "\n" + strconv.Itoa(seen[lines[start]]) + lines[start]
 		}
 		bareDash := c.kind == yaml.SequenceNode && isMember && lines[start][0] != '-'
-		if bareDash || !c.add(name, concat(lines[start:end])) {
+		isNew := c.add(name, concat(lines[start:end]))
+		if bareDash || !isNew && !strings.HasPrefix(name, byText) { // A set loses nothing with a repeated word.
 			return c, false
 		}
 	}
@@ -214,11 +214,19 @@ func (m *merger) yamlMember(name string, t texts, isItem bool, depth int) (strin
 	if text, ok := pickStamp(name, t, t.each(func(text string) string { return nodes[text].Value })); ok {
 		return text, true
 	}
-	if text, clean := byLines(t, false); clean && yamlFaults(text) == 0 {
-		return text, true
+	if len(plainWords(nodes[t.base].Value)) >= sentenceWords && t.ours != "" && t.theirs != "" {
+		var trial merger
+		if text := trial.prose(t); !trial.clashed && yamlFaults(text) == 0 {
+			return text, true
+		}
 	}
 	return t.ours, false
 }
+
+// sentenceWords is the length from which a value, such as a description, is merged as prose.
+const sentenceWords = 8
+
+func firstLine(text string) string { return text[:strings.IndexByte(text, '\n')+1] }
 
 func isEmptyString(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Value == "" }
 
@@ -235,7 +243,6 @@ func (m *merger) yamlNested(t texts, nodes map[string]*yaml.Node, isItem bool, d
 	if nodes[t.ours].Kind == yaml.ScalarNode && nodes[t.theirs].Kind == yaml.ScalarNode {
 		return "", false
 	}
-	firstLine := func(text string) string { return text[:strings.IndexByte(text, '\n')+1] }
 	isBlock := func(text string) bool { return nodes[text].Line != 1 || isEmptyString(nodes[text]) }
 	if isBlock(t.base) && isBlock(t.ours) && isBlock(t.theirs) {
 		text, ok := m.yamlBlock(t.each(func(text string) string { return text[len(firstLine(text)):] }), depth+1)
