@@ -2,6 +2,7 @@ package disk
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -32,7 +33,22 @@ func wide(path string) *uint16 {
 const shareAll = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
 
 func open(path string, access, share uint32) (windows.Handle, error) {
-	return windows.CreateFile(wide(path), access, share, nil, windows.OPEN_EXISTING, windows.FILE_FLAG_OPEN_REPARSE_POINT, 0)
+	return windows.CreateFile(wide(path), access, share, nil, windows.OPEN_EXISTING, windows.FILE_FLAG_BACKUP_SEMANTICS, 0)
+}
+
+// ReadFile reads a file without keeping others from deleting it meanwhile, as os.ReadFile would. It outlasts the
+// moment in which the file is being replaced and cannot be opened.
+func ReadFile(path string) ([]byte, error) {
+	var handle windows.Handle
+	if err := Retry(func() (err error) {
+		handle, err = open(path, windows.GENERIC_READ, shareAll)
+		return err
+	}); err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	file := os.NewFile(uintptr(handle), path)
+	defer file.Close()
+	return io.ReadAll(file)
 }
 
 // Exchange puts slot in the place of file, which it leaves under the slot's name and DisplacedSuffix.

@@ -41,3 +41,6 @@ func RemoveEmpty(dir string) error { return unix.Rmdir(dir) }
 
 // IsOpenElsewhere reports whether another program's open file caused the error, which it never does here.
 func IsOpenElsewhere(error) bool { return false }
+
+// ReadFile is os.ReadFile, which is in nobody's way here.
+func ReadFile(path string) ([]byte, error) { return os.ReadFile(path) }

@@ -93,17 +93,18 @@ func (r Runner) Pipe(ctx context.Context, stdin []byte, args ...string) ([]byte,
 		cmd.Stdin = bytes.NewReader(stdin)
 	}
 	err := cmd.Run()
+	command := commandIn(cmd.Args)
 	switch {
 	case err == nil, errors.Is(err, exec.ErrWaitDelay): // an ssh master may outlive git with its pipes
 		return stdout.Bytes(), nil
 	case ctx.Err() != nil:
-		return nil, fmt.Errorf("git %s: %w", args[0], ctx.Err())
+		return nil, fmt.Errorf("git %s: %w", command, ctx.Err())
 	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		reason := password.ReplaceAllString(strings.TrimSpace(stderr.String()), "$1")
-		return stdout.Bytes(), &Error{Command: args[0], Code: exit.ExitCode(), Stderr: reason}
+		return stdout.Bytes(), &Error{Command: command, Code: exit.ExitCode(), Stderr: reason}
 	}
-	return nil, fmt.Errorf("running git %s: %w", args[0], err)
+	return nil, fmt.Errorf("running git %s: %w", command, err)
 }
 
 // Run runs git and returns its standard output without the final line break.

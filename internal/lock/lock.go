@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"cabecao-node/internal/disk"
 )
 
 const (
@@ -126,7 +128,7 @@ func create(path string, content []byte) error {
 		}
 		file, err = os.OpenFile(path, flags, 0o666)
 	}
-	if errors.Is(err, fs.ErrExist) || inUse(err) {
+	if errors.Is(err, fs.ErrExist) || disk.IsOpenElsewhere(err) {
 		return ErrBusy
 	}
 	if err != nil {
@@ -139,15 +141,9 @@ func create(path string, content []byte) error {
 	return err
 }
 
-// remove outlasts a waiter that is reading the file, which on Windows forbids deleting it.
 func remove(path string) error {
-	err := os.Remove(path)
-	for tries := 0; inUse(err) && tries < 100; tries++ {
-		time.Sleep(5 * time.Millisecond)
-		err = os.Remove(path)
+	if err := disk.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
+	return nil
 }

@@ -40,6 +40,17 @@ func startChild(t *testing.T) *exec.Cmd {
 	return child
 }
 
+// liveProcess starts a process that lasts as long as the test.
+func liveProcess(t *testing.T) (pid int) {
+	child := exec.Command("git", "stripspace")
+	input, err := child.StdinPipe()
+	if err := errors.Join(err, child.Start()); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = errors.Join(input.Close(), child.Wait()) })
+	return child.Process.Pid
+}
+
 func TestTakeAndRelease(t *testing.T) {
 	path := lockPath(t)
 	if Held(path) {
@@ -66,7 +77,7 @@ func TestTakeAndRelease(t *testing.T) {
 func TestOnlyAnAbandonedLockIsTakenOver(t *testing.T) {
 	child := startChild(t)
 	_ = child.Wait()
-	gone, alive := ownedBy(child.Process.Pid), ownedBy(os.Getppid())
+	gone, alive := ownedBy(child.Process.Pid), ownedBy(liveProcess(t))
 	const elsewhere = `{"pid":2147483000,"host":"else where","at":1,"token":"ab"}`
 	for name, c := range map[string]struct {
 		content string
@@ -131,7 +142,7 @@ func TestReleaseLeavesTheLockOfWhoeverTookOver(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	plant(t, path, ownedBy(os.Getppid()), 0)
+	plant(t, path, ownedBy(liveProcess(t)), 0)
 	if err := l.Release(); err != nil || !Held(path) {
 		t.Fatalf("Release gave %v", err)
 	}

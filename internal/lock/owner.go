@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"cabecao-node/internal/disk"
 )
 
 // owner is the content of a lock file.
@@ -70,7 +72,7 @@ func isAbandoned(path string, touched time.Time) bool {
 }
 
 func readOwner(path string) (owner, bool) {
-	data, err := os.ReadFile(path)
+	data, err := disk.ReadFile(path)
 	if err != nil {
 		return owner{}, false
 	}

@@ -11,6 +11,3 @@ import (
 func running(pid int) bool {
 	return !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) && !isZombie(pid)
 }
-
-// inUse is always false: an open file stops nobody here.
-func inUse(error) bool { return false }

@@ -17,8 +17,3 @@ func running(pid int) bool {
 	event, err := windows.WaitForSingleObject(process, 0)
 	return err != nil || event != windows.WAIT_OBJECT_0
 }
-
-// inUse reports whether err is what Windows answers for a file that is open or being deleted.
-func inUse(err error) bool {
-	return errors.Is(err, windows.ERROR_SHARING_VIOLATION) || errors.Is(err, windows.ERROR_ACCESS_DENIED)
-}

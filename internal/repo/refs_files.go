@@ -33,14 +33,9 @@ func (f *fileRefs) file(name string) string {
 	return filepath.Join(f.repo.CommonDir, filepath.FromSlash(name))
 }
 
-// readFile outlasts git's replacing of the file, during which Windows lets nobody open it.
-func readFile(file string) (text string, err error) {
-	err = disk.Retry(func() error {
-		data, err := os.ReadFile(file)
-		text = string(data)
-		return err
-	})
-	return text, err
+func readFile(file string) (string, error) {
+	data, err := disk.ReadFile(file)
+	return string(data), err
 }
 
 func (f *fileRefs) checkedOut() (string, error) {

@@ -145,6 +145,7 @@ func (r *Repo) Maintain(ctx context.Context) error {
 	}
 	r.Close() // Windows would not let git delete the packs that are open
 	_, err = r.Git.Run(ctx, "-c", "gc.auto=1000", "-c", "gc.autoDetach=false", "-c", "pack.threads=1",
+		"-c", "core.bigFileThreshold=8m", "-c", "core.packedGitWindowSize=4m", "-c", "core.packedGitLimit=64m",
 		"gc", "--auto", "--quiet")
 	return errors.Join(err, r.WriteGenerations(ctx))
 }

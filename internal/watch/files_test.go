@@ -110,6 +110,7 @@ func TestEveryChangeIsReported(t *testing.T) {
 	}
 	expect.Until(t, "it has started", func() bool { return has(anything) })
 	for _, change := range changes {
+		newPoller(string(n), nil) // lists all folders, as the node does; Wine watches only those that were opened
 		reported.Clear()
 		expect.NoError(t, change.make(n))
 		expect.Until(t, change.name, func() bool { return has(anything) || has(change.want[len(change.want)-1]) })

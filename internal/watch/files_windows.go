@@ -61,13 +61,15 @@ func watchFiles(ctx context.Context, root string, report func(path string)) erro
 		case size == 0: // there were more changes than the buffer holds
 			report(anything)
 		default:
-			reportChanges(root, read.buffer[:size], report)
+			if err := reportChanges(root, read.buffer[:size], report); err != nil {
+				return err
+			}
 		}
 	}
 }
 
 // reportChanges reads a list of FILE_NOTIFY_INFORMATION.
-func reportChanges(root string, records []byte, report func(path string)) {
+func reportChanges(root string, records []byte, report func(path string)) error {
 	for next := uint32(1); next != 0; records = records[next:] {
 		var header struct{ Next, Action, NameBytes uint32 }
 		at, _ := binary.Decode(records, binary.LittleEndian, &header)
@@ -80,7 +82,8 @@ func reportChanges(root string, records []byte, report func(path string)) {
 		case !isFolder(filepath.Join(root, path)):
 			report(path)
 		case header.Action != windows.FILE_ACTION_MODIFIED: // a folder that is moved here brings files with it
-			report(anything)
+			return errRestart
 		}
 	}
+	return nil
 }

@@ -17,12 +17,12 @@ const Reftable = "--ref-format=reftable"
 
 // Clone is a repository whose branch main has one commit, of note.md.
 type Clone struct {
-	t   *testing.T
+	t   testing.TB
 	Dir string
 }
 
 // New runs `git init` with the options, and keeps the user's and the system's settings out of the test.
-func New(t *testing.T, options ...string) Clone {
+func New(t testing.TB, options ...string) Clone {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	expect.NoError(t, err)
