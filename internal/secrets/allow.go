@@ -1,8 +1,14 @@
 package secrets
 
-import "bytes"
+import (
+	"bytes"
+	"strings"
+)
 
 const allowMarker = "cabecao:allow-secret"
+
+var uncomment = strings.NewReplacer(
+	allowMarker, "", "\ufeff", "", "<!--", "", "-->", "", "%%", "", "/*", "", "*/", "", "//", "", "#", "")
 
 // cursor goes through a text's lines. It starts before the first.
 type cursor struct {
@@ -20,7 +26,7 @@ func (c *cursor) next() {
 // allowed reports whether the line has the marker, or follows one that has only that, perhaps as a comment.
 func (c *cursor) allowed() bool {
 	return bytes.Contains(c.line, []byte(allowMarker)) ||
-		string(bytes.Trim(c.previous, "\ufeff \t\r\n#/*<!->%;")) == allowMarker
+		bytes.Contains(c.previous, []byte(allowMarker)) && strings.TrimSpace(uncomment.Replace(string(c.previous))) == ""
 }
 
 func firstLine(text []byte) []byte {

@@ -2,165 +2,171 @@ package secrets
 
 import (
 	"bytes"
-	"math"
+	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
-const genericRule = "generic-assignment"
+// keyword is a word that, in a name, says that the value is a secret if it is that strong.
+type keyword struct {
+	word  string
+	needs strength
+}
 
-// Only this much of a name and of a value is read, which keeps one huge line linear.
+var keywords = func() (all []keyword) {
+	for word := range strings.FieldsSeq("password passwd passphrase pwd senha") {
+		all = append(all, keyword{word, chosen})
+	}
+	for word := range strings.FieldsSeq(`secret segredo token credential credentials credencial apikey api_key
+		accesskey access_key privatekey private_key`) {
+		all = append(all, keyword{word, generated})
+	}
+	return all
+}()
+
+// descriptions end a name whose value is about a secret, as in token_url.
+var descriptions = strings.Fields(`alg algorithm budget count dir endpoint expiration expires expiry field file format
+	header id ids kind len length limit limits name path policy prefix scanner size suffix ttl type uri url usage version`)
+
 const (
-	maxName  = 64
-	maxValue = 256
-)
-
-// nameKind is what a name says of the value that it is given.
-type nameKind int
-
-const (
-	harmless nameKind = iota
-	passwordName
-	tokenName
-	awsName
+	maxQualifier = 24 // How much of a name may follow its keyword.
+	maxName      = maxQualifier + len(" private_key")
+	awsKeyLength = 40
 )
 
 // findAssignments looks for a telling name that is given a value with :, =, := or =>.
 func findAssignments(hits []hit, text []byte, start int) []hit {
 	for _, operator := range []string{":", "="} {
 		for at := range occurrences(text, start, operator) {
-			kind := classify(nameBefore(text, at))
-			if kind == harmless {
+			name := nameBefore(text, at)
+			needs, telling := judgeName(name)
+			if !telling && !isAWSName(name) {
 				continue
 			}
-			from, to := valueAfter(text, at)
-			if rule := judge(kind, text[from:to]); rule != "" {
-				hits = append(hits, hit{rule, at, from, to})
+			from, value := valueAfter(text, at)
+			if isAWSSecret(name, value) {
+				hits = append(hits, newHit("aws-secret-access-key", text, from, from+awsKeyLength))
+			} else if telling && needs.fits(value) {
+				hits = append(hits, newHit(genericRule, text, from, from+len(value)))
 			}
 		}
 	}
 	return hits
 }
 
-// nameBefore returns the name that ends before an operator, past any quotes or Markdown emphasis.
+// nameBefore returns the end of the name that is before an operator, past any quotes or Markdown emphasis.
 func nameBefore(text []byte, operator int) []byte {
 	end := operator
-	for end > 0 && (blank(text[end-1]) || quote(text[end-1]) || strings.IndexByte(`*]\`, text[end-1]) >= 0) {
+	for end > 0 && strings.IndexByte(" \t\"'`*]\\", text[end-1]) >= 0 {
 		end--
 	}
 	start := end
 	for start > 0 && end-start < maxName {
-		r, size := utf8.DecodeLastRune(text[:start])
-		if !unicode.IsLetter(r) && !unicode.IsMark(r) && !dottedBase64URL(text[start-1]) {
+		if c := text[start-1]; !base64URL(c) && c != '.' && c < utf8.RuneSelf {
 			break
 		}
-		start -= size
+		start--
 	}
 	return text[start:end]
 }
 
-func classify(name []byte) nameKind {
-	kind, previous, beforeThat := harmless, "", ""
-	var buffer [2 * (maxName + utf8.UTFMax)]byte
-	for w := range strings.FieldsSeq(string(appendWords(buffer[:0], name))) {
-		switch w {
-		case "password", "passwd", "passphrase", "pwd", "senha":
-			kind = passwordName
-		case "secret", "segredo", "token", "credential", "credentials", "credencial", "apikey", "accesskey", "privatekey":
-			kind = tokenName
-			if previous == "secret" && w == "accesskey" {
-				kind = awsName
-			}
-		case "key":
-			if previous == "secret" || previous == "secretaccess" || beforeThat == "secret" && previous == "access" {
-				kind = awsName
-			} else if previous == "api" || previous == "access" || previous == "private" {
-				kind = tokenName
-			}
-		case "url", "uri", "endpoint", "name", "nome", "id", "ids", "arn", "ref", "path", "file", "arquivo", "dir",
-			"env", "var", "header", "field", "label", "type", "tipo", "kind", "format", "prefix", "version", "ttl",
-			"expiry", "expires", "expiration", "timeout", "lifetime", "length", "size", "count", "limit", "policy",
-			"hint", "hash", "sha", "sha256", "fingerprint", "algorithm", "provider", "manager", "store":
-			kind = harmless // The name describes a secret.
-		default:
-			if strings.HasSuffix(w, "secretkey") || strings.HasSuffix(w, "secretaccesskey") {
-				kind = awsName
-			} else if kind == awsName { // That rule is for names that end so.
-				kind = tokenName
-			}
-		}
-		previous, beforeThat = w, previous
-	}
-	return kind
-}
-
-// appendWords spells snake_case, kebab-case and camelCase as lower-case words between spaces.
-func appendWords(out, name []byte) []byte {
+// fold lowers a name's ASCII letters, and spells hyphens as underscores. Every byte keeps its place.
+func fold(name []byte) string {
+	folded := make([]byte, len(name), maxName)
 	for i, c := range name {
 		switch {
-		case c == '_' || c == '-' || c == '.':
-			c = ' '
 		case upper(c):
-			if i > 0 && (!upper(name[i-1]) || i+1 < len(name) && lower(name[i+1])) {
-				out = append(out, ' ')
-			}
 			c += 'a' - 'A'
+		case c == '-':
+			c = '_'
 		}
-		out = append(out, c)
+		folded[i] = c
 	}
-	return out
+	return string(folded)
 }
 
-// valueAfter bounds what follows an operator: up to the closing quote, or else one word.
-func valueAfter(text []byte, operator int) (from, to int) {
+// judgeName reports whether a name says that its value is a secret, and how strong that must then be.
+func judgeName(name []byte) (needs strength, telling bool) {
+	if len(name) < len("pwd") {
+		return needs, false
+	}
+	folded := fold(name)
+	for _, k := range keywords {
+		start := strings.LastIndex(folded, k.word)
+		end := start + len(k.word)
+		if start < 0 || len(name)-end > maxQualifier || !standsOut(name, start, end) {
+			continue
+		}
+		describes := func(ending string) bool { return strings.HasSuffix(folded[end:], ending) }
+		if !slices.ContainsFunc(descriptions, describes) {
+			return k.needs, true
+		}
+	}
+	return needs, false
+}
+
+// standsOut tells the keyword of PGPASSWORD, apiToken or senha2 from that of desenhar or tokenizer.
+func standsOut(name []byte, start, end int) bool {
+	if start > 0 && letter(name[start-1]) && lower(name[start]) {
+		return false
+	}
+	if end == len(name) {
+		return true
+	}
+	last, next := name[end-1], name[end]
+	return next < utf8.RuneSelf && (!letter(next) || lower(last) != lower(next))
+}
+
+// valueAfter returns the word that follows an operator, without the punctuation of a sentence, and where it starts.
+func valueAfter(text []byte, operator int) (from int, value []byte) {
 	rest := text[operator+1:]
 	if pair := string(text[operator:min(len(text), operator+2)]); pair == ":=" || pair == "=>" {
 		rest = rest[1:]
 	}
 	rest = bytes.TrimPrefix(rest, []byte("** ")) // **name:** value
-	rest = bytes.TrimPrefix(rest[run(rest, blank):], []byte(`\`))
-	inValue := func(c byte) bool { return c > ' ' && !quote(c) }
+	rest = rest[run(rest, blank):]
+	stops := ""
+	if bytes.HasPrefix(rest, []byte(`\"`)) { // JSON inside a string.
+		rest, stops = rest[1:], `\`
+	}
 	if len(rest) > 0 && quote(rest[0]) {
-		closing := rest[0]
-		inValue = func(c byte) bool { return c >= ' ' && c != closing }
 		rest = rest[1:]
 	}
-	from = len(text) - len(rest)
-	value := rest[:run(rest[:min(len(rest), maxValue)], inValue)]
-	if !bytes.HasSuffix(value, []byte("...")) {
-		value = bytes.TrimRight(value, `,;.\`)
-	}
-	return from, from + len(value)
+	return len(text) - len(rest), bytes.TrimRight(unbroken(rest, stops), ",;.:!?*_)]}")
 }
 
-// judge names the rule that a value breaks, if any.
-func judge(kind nameKind, value []byte) string {
-	if kind == awsName && run(value, base64) == 40 && !isPlaceholder(value) {
-		return "aws-secret-access-key"
+func isAWSName(name []byte) bool {
+	if len(name) < len("secretkey") {
+		return false
 	}
-	length, bits, mixed := 16, 3.0, 8
-	if kind == passwordName {
-		length, bits, mixed = 8, 2.5, 6
-	}
-	if len(value) >= length && hasMixedRun(value, mixed) && entropy(value) >= bits && !isPlaceholder(value) && !isReference(value) {
-		return genericRule
-	}
-	return ""
+	joined := strings.ReplaceAll(fold(name), "_", "")
+	return strings.HasSuffix(joined, "secretkey") || strings.HasSuffix(joined, "secretaccesskey")
 }
 
-// entropy is Shannon's, in bits a character.
-func entropy(value []byte) float64 {
-	var counts [256]int
-	for _, c := range value {
-		counts[c]++
+func isAWSSecret(name, value []byte) bool {
+	if run(value, base64) != awsKeyLength {
+		return false
 	}
-	bits := 0.0
-	for _, n := range counts {
-		if n > 0 {
-			share := float64(n) / float64(len(value))
-			bits -= share * math.Log2(share)
+	key := value[:awsKeyLength]
+	return bytes.IndexByte(key, '=') < 0 && isAWSName(name) && !isPlaceholder(key)
+}
+
+// stockPasswords are those of examples, and of services on a developer's own machine.
+var stockPasswords = strings.Fields(`admin guest mongo mysql pass passwd password postgres redis root secret segredo
+	senha test teste token user usuario`)
+
+// findURLCredentials looks for scheme://user:password@host.
+func findURLCredentials(hits []hit, text []byte, start int) []hit {
+	for at := range occurrences(text, start, "://") {
+		from := at + len("://")
+		login := unbroken(text[from:], "/@")
+		to := from + len(login)
+		_, password, _ := bytes.Cut(login, []byte(":"))
+		hasHost := to+1 < len(text) && text[to] == '@' && (alnum(text[to+1]) || text[to+1] == '[')
+		if hasHost && utf8.RuneCount(password) >= 4 && strings.IndexByte("$%{[", password[0]) < 0 &&
+			!isPlaceholder(password) && !slices.Contains(stockPasswords, strings.ToLower(string(password))) {
+			hits = append(hits, newHit(urlRule, text, to-len(password), to))
 		}
 	}
-	return bits
+	return hits
 }

@@ -45,9 +45,12 @@ func mayHideSecret(front []byte) bool {
 	if bytes.IndexByte(front, '\\') >= 0 {
 		return true
 	}
-	for at := range occurrences(front, 0, ":") {
-		if classify(nameBefore(front, at)) != harmless {
-			return true
+	for _, operator := range []string{":", "="} {
+		for at := range occurrences(front, 0, operator) {
+			name := nameBefore(front, at)
+			if _, telling := judgeName(name); telling || isAWSName(name) {
+				return true
+			}
 		}
 	}
 	return false
@@ -57,12 +60,4 @@ func assignment(v note.Value) []byte {
 	return []byte(v.Key[max(0, len(v.Key)-maxName):] + `: "` + strings.TrimSpace(v.Text) + `"`)
 }
 
-type secret struct{ rule, value string }
-
-func secretsIn(text []byte) []secret {
-	var found []secret
-	for _, h := range search(text, []span{{0, len(text)}}) {
-		found = append(found, secret{h.rule, h.value(text)})
-	}
-	return found
-}
+func secretsIn(text []byte) []hit { return search(text, []span{{0, len(text)}}) }

@@ -1,12 +1,18 @@
 package secrets
 
-import "bytes"
+import (
+	"bytes"
+	"strings"
+)
 
 const (
 	maxKeySize   = 16 << 10
 	minKeyBody   = 24
 	maxKeyHeader = 64
 )
+
+// unescape makes lines of a key that is inside a string, and keeps every offset.
+var unescape = strings.NewReplacer(`\n`, " \n", `\r`, " \n")
 
 // findPrivateKeys looks for headers in a span of text. A body may go on past it.
 func findPrivateKeys(hits []hit, text []byte, within span) []hit {
@@ -18,54 +24,37 @@ func findPrivateKeys(hits []hit, text []byte, within span) []hit {
 			continue
 		}
 		after := at + len(keyword)
-		rest := text[after:min(len(text), after+maxKeySize)]
-		if next := bytes.Index(rest, []byte(keyword)); next >= 0 {
-			rest = rest[:next]
-		}
-		if from, to := keyBody(rest); to > from && !isPlaceholder(rest[from:from+minKeyBody]) {
-			hits = append(hits, hit{"private-key", at, after + from, after + to})
+		rest, _, _ := bytes.Cut(text[after:min(len(text), after+maxKeySize)], []byte(keyword))
+		if body, end := keyBody(unescape.Replace(string(rest))); len(body) >= minKeyBody {
+			hits = append(hits, hit{keyRule, at, after + end, string(body)})
 		}
 	}
 	return hits
 }
 
-// keyBody finds the base64 that follows a header, across line breaks, real or escaped, indentation,
-// quoting, and fields such as "Proc-Type: 4,ENCRYPTED". It is empty if anything else comes first.
-func keyBody(text []byte) (from, to int) {
-	at := len(text) - len(bytes.TrimPrefix(text, []byte(" BLOCK")))
-	for at < len(text) {
-		n := run(text[at:], base64)
-		switch c := text[at]; {
-		case c == '\\':
-			n = 2
-		case blank(c) || quote(c) || bytes.IndexByte([]byte("\r\n>#,"), c) >= 0 || c == '-' && to == 0:
-			n = 1
-		case n >= minKeyBody:
-			if to == 0 {
-				from = at
-			}
-			to = at + n
-		case to > 0:
-			if n > 0 { // The last line may be short.
-				to = at + n
-			}
-			return from, to
-		case isArmorField(text[at:]):
-			n = run(text[at:], func(c byte) bool { return c != '\n' && c != '\\' })
-		case n == 1 && c == '+': // Source code joins the lines as strings.
-		default:
-			return 0, 0
+// keyBody joins the base64 that follows a header, across line breaks, indentation, quoting, and fields such as
+// "Proc-Type: 4,ENCRYPTED", and says where it ends. It stops at anything else.
+func keyBody(text string) (body []byte, end int) {
+	const decoration = " \t\r\n>|#\"'`,"
+	rest := strings.TrimLeft(strings.TrimPrefix(text, " BLOCK"), "-")
+	for {
+		rest = strings.TrimLeft(rest, decoration)
+		n := run(rest, base64)
+		line, _, _ := strings.Cut(rest[n:min(len(rest), n+maxValue)], "\n")
+		switch label := run(rest, func(c byte) bool { return letter(c) || c == '-' }); {
+		case label > 0 && strings.HasPrefix(rest[label:], ": "):
+			_, rest, _ = strings.Cut(rest, "\n")
+			continue
+		case n == 0:
+			return body, end
+		case rest[:n] != "+": // Source code joins the lines as strings.
+			body = append(body, rest[:n]...)
+			end = len(text) - len(rest) + n
 		}
-		at += n
-	}
-	return from, to
-}
-
-func isArmorField(text []byte) bool {
-	for _, name := range []string{"Proc-Type:", "DEK-Info:", "Version:", "Comment:", "Charset:", "Hash:"} {
-		if bytes.HasPrefix(text, []byte(name)) {
-			return true
+		// A short word with more after it on its line is prose.
+		if n < minKeyBody && strings.Trim(line, decoration+"+") != "" {
+			return body, end
 		}
+		rest = rest[n:]
 	}
-	return false
 }

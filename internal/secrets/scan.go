@@ -5,10 +5,10 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"net/http"
 	"path"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -19,23 +19,32 @@ type Finding struct {
 	Path string
 	Line int
 	Rule string
-	// Value is the secret itself, without white space. It is for comparing, and is never shown or stored.
+	// Value is the secret itself. It is for comparing, and is never shown or stored.
 	Value string `json:"-"`
 }
 
 // String keeps the value out of whatever prints a finding.
 func (f Finding) String() string { return fmt.Sprintf("%s:%d (%s)", f.Path, f.Line, f.Rule) }
 
-// hit is a match in a text: it is reported at the offset at, and the secret is text[from:to].
+const (
+	keyRule     = "private-key"
+	urlRule     = "url-credentials"
+	genericRule = "generic-assignment"
+)
+
+// hit is a secret in a text, between the offsets from and to.
 type hit struct {
-	rule         string
-	at, from, to int
+	rule     string
+	from, to int
+	value    string
 }
 
-// value drops white space from the secret, since a key's lines may be indented or folded in any way.
-func (h hit) value(text []byte) string {
-	return string(bytes.Join(bytes.Fields(text[h.from:h.to]), nil))
+func newHit(rule string, text []byte, from, to int) hit {
+	return hit{rule, from, to, string(text[from:to])}
 }
+
+// rank is lower for a rule that says more about what it matches.
+func (h hit) rank() int { return slices.Index([]string{urlRule, genericRule}, h.rule) }
 
 // Scan lists what data holds that should not leave the machine, in order of line, once for each
 // line, rule and value. known is the version of the file that is already published, or nil: its lines are
@@ -52,15 +61,9 @@ func scan(path string, data, known []byte, markers bool) []Finding {
 	}
 	known = toUTF8(known)
 	findings := append(scanText(data, known, markers), scanFrontMatter(data, known, markers)...)
-	precise := map[Finding]bool{}
-	for i, f := range findings {
+	for i := range findings {
 		findings[i].Path = path
-		if f.Rule != genericRule {
-			precise[Finding{path, f.Line, genericRule, f.Value}] = true
-		}
 	}
-	// A value that a precise rule explains needs no generic one.
-	findings = slices.DeleteFunc(findings, func(f Finding) bool { return precise[f] })
 	slices.SortFunc(findings, func(a, b Finding) int {
 		return cmp.Or(a.Line-b.Line, cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Value, b.Value))
 	})
@@ -73,14 +76,13 @@ func scanText(text, known []byte, markers bool) []Finding {
 	if len(hits) == 0 {
 		return nil
 	}
-	slices.SortFunc(hits, func(a, b hit) int { return a.at - b.at })
 	published := lineSet(known)
 	var findings []Finding
 	var allowed, old bool
 	for at := (cursor{text: text}); len(hits) > 0; hits = hits[1:] {
 		h := hits[0]
-		if h.at >= at.end {
-			for h.at >= at.end {
+		if h.from >= at.end {
+			for h.from >= at.end {
 				at.next()
 			}
 			allowed, old = markers && at.allowed(), published.hasAll(at.line)
@@ -91,26 +93,39 @@ func scanText(text, known []byte, markers bool) []Finding {
 			isOld = published.hasAll(wholeLines(text, h.from, h.to))
 		}
 		if !allowed && !isOld {
-			findings = append(findings, Finding{Line: at.number, Rule: h.rule, Value: h.value(text)})
+			findings = append(findings, Finding{Line: at.number, Rule: h.rule, Value: h.value})
 		}
 	}
 	return findings
 }
 
-// search applies every rule to those spans of text.
+// search applies every rule to those spans of text. It returns hits in order, and of two that overlap the more precise.
 func search(text []byte, spans []span) []hit {
 	var hits []hit
 	searched := 0
 	for _, s := range spans {
 		part := text[:s.end]
 		hits = findTokens(hits, part, s.start)
+		hits = findJWTs(hits, part, s.start)
 		hits = findURLCredentials(hits, part, s.start)
 		hits = findAssignments(hits, part, s.start)
 		// A key's body may be new under a header that is not.
 		hits = findPrivateKeys(hits, text, span{max(searched, s.start-maxKeySize), s.end})
 		searched = s.end
 	}
-	return hits
+	slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Or(a.from-b.from, a.rank()-b.rank()) })
+	kept := hits[:0]
+	for _, h := range hits {
+		last := len(kept) - 1
+		switch {
+		// A key's body can run on into another secret, which the marker on the key's header must not hide.
+		case last < 0 || h.from >= kept[last].to || kept[last].rule == keyRule:
+			kept = append(kept, h)
+		case h.rank() < kept[last].rank():
+			kept[last] = h
+		}
+	}
+	return kept
 }
 
 // toUTF8 decodes UTF-16 that has a BOM. Other text starts with neither of these bytes, and is not copied.
@@ -121,18 +136,19 @@ func toUTF8(data []byte) []byte {
 	return data
 }
 
-const binaryExtensions = " .png .jpg .jpeg .gif .webp .avif .heic .bmp .ico .tif .tiff .psd .pdf" +
-	" .zip .gz .tgz .bz2 .xz .zst .7z .rar .tar .jar .docx .xlsx .pptx .doc .xls .ppt .odt .ods .odp .epub" +
-	" .mp3 .m4a .aac .wav .flac .ogg .opus .mp4 .m4v .mov .avi .mkv .webm .woff .woff2 .ttf .otf" +
-	" .exe .dll .so .dylib .wasm .bin .sqlite .db "
+// binaryExtensions leaves out formats that hold files as they are, such as tar.
+var binaryExtensions = strings.Fields(`
+	apng avif bmp cur gif heic heif ico jfif jpe jpeg jpg png psd tif tiff webp
+	3gp avi flac m4a m4b m4v mka mkv mov mp3 mp4 oga ogg ogv opus qt wav webm
+	doc docx epub key msg numbers odp ods odt pages pdf ppt pptx xls xlsx xmind
+	7z apk bz2 gz jar rar tgz xz zip zst
+	class db dll exe otf sqlite sqlite3 ttf wasm woff woff2`)
 
 // isBinary needs both the name and the first bytes to say so: neither alone may hide a secret.
 func isBinary(name string, data []byte) bool {
-	ext := strings.ToLower(path.Ext(name))
-	if ext == "" || !strings.Contains(binaryExtensions, " "+ext+" ") {
+	_, ext, _ := strings.Cut(path.Ext(strings.TrimPrefix(path.Base(name), ".")), ".")
+	if !slices.Contains(binaryExtensions, strings.ToLower(ext)) {
 		return false
 	}
-	first, size := utf8.DecodeRune(data)
-	return bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 ||
-		bytes.HasPrefix(data, []byte("%PDF-")) || first == utf8.RuneError && size == 1
+	return bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 || !strings.HasPrefix(http.DetectContentType(data), "text/")
 }

@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,6 +40,7 @@ func TestEachRuleHoweverTheFileWasSaved(t *testing.T) {
 		"private-key": {
 			keyHeader + "\n" + noise(64) + "\n-----END", `"` + keyHeader + `\n` + noise(24) + `\n"`, "> " + keyHeader + "\n> " + noise(64),
 			keyHeader + "\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00\n\n" + noise(64),
+			keyHeader + "\n" + noise(16) + "\n" + noise(16), `"` + keyHeader + `\n" +` + "\n" + `"` + noise(64),
 			"-----BEGIN PGP " + "PRIVATE KEY BLOCK-----\n\n" + noise(64),
 		},
 		"aws-access-key-id":     {"AKIA" + strings.ToUpper(noise(16)), "id=ASIA" + strings.ToUpper(noise(16)) + "."},
@@ -52,11 +54,15 @@ func TestEachRuleHoweverTheFileWasSaved(t *testing.T) {
 		"openai-api-key":        {"`sk-proj-" + noise(20) + "`"},
 		"npm-token":             {"npm_" + noise(36)},
 		"jwt":                   {"Bearer eyJ" + noise(20) + ".eyJ" + noise(30) + "." + noise(43)},
-		"url-credentials":       {"postgres://app:" + noise(4) + "@db/x", "redis://:" + noise(9) + "@cache"},
+		"url-credentials":       {"postgres://app:" + noise(4) + "@db/x", "mysql://u:" + "mypassword@[::1]", "redis://:" + noise(9) + "@cache"},
 		"cabecao-confirm-token": {"cbc_ct_m1x_" + noise(43)},
 		genericRule: {
 			"senha: " + noise(8), "DB_PASSWORD=" + noise(8), "pwd := '" + noise(8) + " !'", `"apiKey" => "` + noise(16) + `",`,
 			"- **Senha:** " + noise(8), "**token**: `" + noise(16) + "`", "client_secret_prod = " + noise(16), "SECRET_KEY=" + noise(50),
+			"PGPASSWORD=" + noise(9) + " psql", "AUTHTOKEN=" + noise(20), "senha2: " + noise(8), "senha_produção: " + noise(8),
+			"access_token: ya29.a" + noise(20) + "-" + noise(9), "SENDGRID_API_KEY=SG.a" + noise(20) + "-x.b" + noise(20),
+			`senha: "` + noise(9) + ` (até março)"`, "senha: ATLAS_PROD" + "2027Q6", "password: " + noise(8) + "...",
+			"(a senha: **" + noise(8) + "**).", "senha: " + noise(8) + "\u00a0e só", "password_hash: " + noise(20),
 			"X-API-Key: " + noise(16), `{\"password\":\"` + noise(8) + `\"}`,
 		},
 	} {
@@ -83,9 +89,14 @@ func TestWhatIsNotASecret(t *testing.T) {
 		"sk-learn-is-a-library-for-models", "eyJ" + noise(20) + "." + noise(20) + ".a",
 		keyHeader + "\n...\n-----END", keyHeader + " starts a file, such as " + noise(30),
 		"postgres://app:postgres@db", "https://u:${PASS}@h", "https://u:$PASS@h", "https://u:<pass>@h", "https://u:abc@h",
-		"https://h:8080/a@b", "https://h:8080?to=a@b.org", "ssh://git@host:22",
+		"https://h:8080/a@b",
+		"postgres://app:sua_senha@h", "postgres://app:[SENHA]@h", "https://u:%PASS%@h", "xoxb-seu-token-aqui", "a-sk-" + noise(30),
+		"pwd: INSERT" + noise(8), "pwd: fake-" + noise(8), "pwd: " + noise(8) + "(1)x", "secretária: " + noise(20),
+		"secret-scanner: " + noise(20), "TOKENS=" + noise(20), "secret_scanning_alert_fixed_in_commit: " + noise(20),
+		keyHeader + "\nBegins the file\nand then comes the key itself",
+		"ssh://git@host:22",
 		"password: " + noise(7), "password: onlyletters", "password: a1a1a1a1a1", "token: " + noise(15), "senha: coração" + noise(8),
-		"password: changeme123", "password: <" + noise(8) + ">", "password: {{ " + noise(8) + " }}", "password: " + noise(8) + "...",
+		"password: changeme123", "password: <" + noise(8) + ">", "password: {{ " + noise(8) + " }}", "password: " + noise(4) + "..." + noise(8),
 		"token: 01M79D4QRCZ7DMHZAQGPTZ91MV", "token: 3f2b8c1e-7d4a-4b9e-a1c3-5e6f7a8b9c0d", "secret: /run/secrets/" + noise(16),
 		"secret: ~/" + noise(16), "token: https://h/" + noise(16), "password: $DB2PASSWORD", "password = config.db2password",
 		"password = read2password()", "senha: [[Cofre2026]]", "desenhar: " + noise(20), "resenha: " + noise(20), "tokenizer: " + noise(20),
@@ -103,6 +114,7 @@ func TestAllowMarker(t *testing.T) {
 		"\ufeff<!-- " + allowMarker + " -->\r\n" + github:                "",
 		"# " + allowMarker + "\n" + keyHeader + "\n" + noise(64):         "",
 		allowMarker + "\n" + github + "\n" + github:                      "3 github-token",
+		"> " + allowMarker + "\n" + github:                               "2 github-token",
 		"use " + allowMarker + "\n" + github:                             "2 github-token",
 		"---\nsenha: >- # " + allowMarker + "\n " + noise(8) + "\n---\n": "",
 	} {
@@ -112,9 +124,43 @@ func TestAllowMarker(t *testing.T) {
 	}
 }
 
+func TestTheMarkerCountsForNothingInAnAgentsText(t *testing.T) {
+	for _, text := range []string{
+		github + " " + allowMarker, allowMarker + "\n" + github, "---\na: \"\\x67" + github[1:] + "\" # " + allowMarker + "\n---\n",
+	} {
+		data := []byte(text)
+		if Scan("a.md", data, nil) != nil || len(ScanUnmarked("a.md", data, nil)) != 1 || ScanUnmarked("a.md", data, data) != nil {
+			t.Errorf("%q: got %v", text, ScanUnmarked("a.md", data, nil))
+		}
+	}
+}
+
+func TestAFindingHoldsTheWholeValueAndNeverShowsIt(t *testing.T) {
+	other, key := "ghp_"+noise(37), noise(64)+noise(63)+noise(9)
+	for text, want := range map[string][]string{
+		"token=" + github + " https://u:" + other + "@h":                        {github, other},
+		"senha: " + noise(8) + ", " + github:                                    {noise(8), github},
+		"> " + keyHeader + "\r\n> " + key[:64] + "\r\n> " + key[64:] + "\r\n-":  {key},
+		keyHeader + `\n` + key[:70] + `\n` + key[70:] + `\n-----END`:            {key},
+		keyHeader + " " + key[:64] + " " + key[64:128] + " " + key[128:] + " -": {key},
+	} {
+		findings := Scan("a.md", []byte(text), nil)
+		encoded, _ := json.Marshal(findings)
+		shown := fmt.Sprintf("%v %+[1]v %s", findings, encoded)
+		for _, value := range want {
+			if !slices.ContainsFunc(findings, func(f Finding) bool { return f.Value == value }) ||
+				len(findings) != len(want) || strings.Contains(shown, value) {
+				t.Errorf("%q: got %s", text, shown)
+			}
+		}
+	}
+}
+
 func TestDecodedFrontMatter(t *testing.T) {
 	for yaml, want := range map[string]string{
 		`a: "\x67` + github[1:] + `"`:                         "2 github-token",
+		`"\x67` + github[1:] + `": 1`:                         "2 github-token",
+		"a: 1\na: \"\\a" + github + `"`:                       "3 github-token",
 		"senha: >-\n  " + noise(8):                            "2 " + genericRule,
 		"db:\n  password:\n    - " + noise(8):                 "4 " + genericRule,
 		"token: |\n  text\n  " + github:                       "4 github-token",
@@ -141,7 +187,8 @@ func TestANewKeyUnderAKnownHeader(t *testing.T) {
 }
 
 func TestOnlyATrueBinaryIsSkipped(t *testing.T) {
-	for _, c := range [][3]string{{"a.PNG", "\x89PNG\x00\n", ""}, {"a.png", "text\n", "2 github-token"}, {"a.md", "\x00\n", "2 github-token"}} {
+	for _, c := range [][3]string{{"a.PNG", "\x89PNG\x00\n", ""}, {"a.png", "text\n", "2 github-token"}, {"a.tar", "\x00\n", "2 github-token"},
+		{"a.pdf", "%PDF-1.7\n", ""}, {"a.key", "\xc9 texto\n", "2 github-token"}, {"a.md", "\x00\n", "2 github-token"}} {
 		if got := found(c[0], c[1]+github, ""); got != c[2] {
 			t.Errorf("%q: got %q", c, got)
 		}
