@@ -47,8 +47,8 @@ func set(data []byte, key string, value *yaml.Node) []byte {
 	return data
 }
 
-// newLine ends the lines that an edit writes, until they get the note's own ending. YAML has no NUL.
-const newLine = "\x00"
+// newLine ends the lines that an edit writes, until they get the note's own ending. It is in no encoding's text.
+const newLine = "\xff\x00\xfe"
 
 func editLines(root *yaml.Node, text, key string, value *yaml.Node) string {
 	line := strings.Repeat(" ", root.Content[0].Column-1) + key + ": "

@@ -2,9 +2,6 @@ package note
 
 import (
 	"bytes"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -47,62 +44,12 @@ func parseYAML(data []byte) *yaml.Node {
 // decode returns the front matter's mapping, or nil if that is not valid.
 func decode(data []byte) *yaml.Node {
 	root := parseYAML(data)
-	valid := root != nil && root.Kind == yaml.MappingNode
+	valid := root != nil && root.Kind == yaml.MappingNode && !continuesAtMargin(root, FrontMatter(data))
 	walk(root, "", func(_ string, node *yaml.Node) { valid = valid && !repeatsKey(node) })
 	if !valid {
 		return nil
 	}
 	return root
-}
-
-// Cabeção's parser takes as text some characters that ours does not: control characters, which come with
-// clipped web pages; YAML 1.1's three more line breaks; and a question mark inside a word in brackets, as in
-// [https://host/?q]. They pass through ours as characters of a private plane.
-const privatePlane = 0x100000
-
-func needsDisguise(r rune) bool {
-	switch r {
-	case 0, '\t', '\n', '\r':
-		return false
-	case '?', 0x2028, 0x2029, 0xFFFE, 0xFFFF:
-		return true
-	}
-	return r > 0 && unicode.IsControl(r)
-}
-
-// disguise makes YAML 1.2 fit for the parser. Invalid UTF-8 becomes U+FFFD, as Cabeção reads it.
-func disguise(text []byte) []byte {
-	out := make([]byte, 0, len(text))
-	previous := '\n'
-	for _, r := range string(text) {
-		switch {
-		case r == '/' && previous == '\\':
-			// \/ is an escape only in 1.2. Spelled \x2F it would change in other kinds of scalar,
-			// so reveal spells it back.
-			out = append(out, escapedSlash[1:]...)
-		case r == '?' && strings.ContainsRune(" \n{[,", previous), !needsDisguise(r):
-			out = utf8.AppendRune(out, r)
-		default:
-			out = utf8.AppendRune(out, privatePlane+r)
-		}
-		if r == '\\' && previous == '\\' {
-			r = 0
-		}
-		previous = r
-	}
-	return out
-}
-
-const escapedSlash = `\U0000002F`
-
-// reveal is the inverse of disguise.
-func reveal(text string) string {
-	return strings.Map(func(r rune) rune {
-		if needsDisguise(r - privatePlane) {
-			return r - privatePlane
-		}
-		return r
-	}, strings.ReplaceAll(text, escapedSlash, `\/`))
 }
 
 // walk visits every node but the keys, with the nearest key above it.

@@ -71,7 +71,7 @@ func nameBefore(text []byte, operator int) []byte {
 }
 
 // fold lowers a name's ASCII letters, and spells hyphens as underscores. Every byte keeps its place.
-func fold(name []byte) string {
+func fold(name []byte) []byte {
 	folded := make([]byte, len(name), maxName)
 	for i, c := range name {
 		switch {
@@ -82,7 +82,7 @@ func fold(name []byte) string {
 		}
 		folded[i] = c
 	}
-	return string(folded)
+	return folded
 }
 
 // judgeName reports whether a name says that its value is a secret, and how strong that must then be.
@@ -92,14 +92,12 @@ func judgeName(name []byte) (needs strength, telling bool) {
 	}
 	folded := fold(name)
 	for _, k := range keywords {
-		start := strings.LastIndex(folded, k.word)
-		end := start + len(k.word)
-		if start < 0 || len(name)-end > maxQualifier || !standsOut(name, start, end) {
-			continue
-		}
-		describes := func(ending string) bool { return strings.HasSuffix(folded[end:], ending) }
-		if !slices.ContainsFunc(descriptions, describes) {
-			return k.needs, true
+		for start := range occurrences(folded, 0, k.word) {
+			end := start + len(k.word)
+			describes := func(ending string) bool { return bytes.HasSuffix(folded[end:], []byte(ending)) }
+			if len(name)-end <= maxQualifier && standsOut(name, start, end) && !slices.ContainsFunc(descriptions, describes) {
+				return k.needs, true
+			}
 		}
 	}
 	return needs, false
@@ -124,7 +122,7 @@ func valueAfter(text []byte, operator int) (from int, value []byte) {
 		rest = rest[1:]
 	}
 	rest = bytes.TrimPrefix(rest, []byte("** ")) // **name:** value
-	rest = rest[run(rest, blank):]
+	rest = bytes.TrimLeft(rest, " \t\u00a0")
 	stops := ""
 	if bytes.HasPrefix(rest, []byte(`\"`)) { // JSON inside a string.
 		rest, stops = rest[1:], `\`
@@ -139,7 +137,7 @@ func isAWSName(name []byte) bool {
 	if len(name) < len("secretkey") {
 		return false
 	}
-	joined := strings.ReplaceAll(fold(name), "_", "")
+	joined := strings.ReplaceAll(string(fold(name)), "_", "")
 	return strings.HasSuffix(joined, "secretkey") || strings.HasSuffix(joined, "secretaccesskey")
 }
 

@@ -11,8 +11,8 @@ const (
 	maxKeyHeader = 64
 )
 
-// unescape makes lines of a key that is inside a string, and keeps every offset.
-var unescape = strings.NewReplacer(`\n`, " \n", `\r`, " \n")
+// unescape makes lines of a key that is inside a string, and plain spaces of a web page's. It keeps every offset.
+var unescape = strings.NewReplacer(`\n`, " \n", `\r`, " \n", "\u00a0", "  ")
 
 // findPrivateKeys looks for headers in a span of text. A body may go on past it.
 func findPrivateKeys(hits []hit, text []byte, within span) []hit {

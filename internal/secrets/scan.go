@@ -55,11 +55,11 @@ func Scan(path string, data, known []byte) []Finding { return scan(path, data, k
 func ScanUnmarked(path string, data, known []byte) []Finding { return scan(path, data, known, false) }
 
 func scan(path string, data, known []byte, markers bool) []Finding {
-	data = toUTF8(data)
+	data, known = toUTF8(data), toUTF8(known)
 	if isBinary(path, data) {
 		return nil
 	}
-	known = toUTF8(known)
+	data, known = toLines(data), toLines(known)
 	findings := append(scanText(data, known, markers), scanFrontMatter(data, known, markers)...)
 	for i := range findings {
 		findings[i].Path = path
@@ -126,6 +126,14 @@ func search(text []byte, spans []span) []hit {
 		}
 	}
 	return kept
+}
+
+// toLines gives a text whose lines end in a bare CR the usual ends, or one allow marker would cover it all.
+func toLines(data []byte) []byte {
+	if bytes.IndexByte(data, '\n') < 0 {
+		return bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+	}
+	return data
 }
 
 // toUTF8 decodes UTF-16 that has a BOM. Other text starts with neither of these bytes, and is not copied.

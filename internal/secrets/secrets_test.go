@@ -40,7 +40,7 @@ func TestEachRuleHoweverTheFileWasSaved(t *testing.T) {
 		"private-key": {
 			keyHeader + "\n" + noise(64) + "\n-----END", `"` + keyHeader + `\n` + noise(24) + `\n"`, "> " + keyHeader + "\n> " + noise(64),
 			keyHeader + "\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00\n\n" + noise(64),
-			keyHeader + "\n" + noise(16) + "\n" + noise(16), `"` + keyHeader + `\n" +` + "\n" + `"` + noise(64),
+			keyHeader + "\n\u00a0" + noise(64), keyHeader + "\n" + noise(16) + "\n" + noise(16), `"` + keyHeader + `\n" +` + "\n" + `"` + noise(64),
 			"-----BEGIN PGP " + "PRIVATE KEY BLOCK-----\n\n" + noise(64),
 		},
 		"aws-access-key-id":     {"AKIA" + strings.ToUpper(noise(16)), "id=ASIA" + strings.ToUpper(noise(16)) + "."},
@@ -59,7 +59,7 @@ func TestEachRuleHoweverTheFileWasSaved(t *testing.T) {
 		genericRule: {
 			"senha: " + noise(8), "DB_PASSWORD=" + noise(8), "pwd := '" + noise(8) + " !'", `"apiKey" => "` + noise(16) + `",`,
 			"- **Senha:** " + noise(8), "**token**: `" + noise(16) + "`", "client_secret_prod = " + noise(16), "SECRET_KEY=" + noise(50),
-			"PGPASSWORD=" + noise(9) + " psql", "AUTHTOKEN=" + noise(20), "senha2: " + noise(8), "senha_produção: " + noise(8),
+			"PGPASSWORD=" + noise(9) + " psql", "AUTHTOKEN=" + noise(20), "senha:\u00a0" + noise(8), "senha2: " + noise(8), "senha_produção: " + noise(8),
 			"access_token: ya29.a" + noise(20) + "-" + noise(9), "SENDGRID_API_KEY=SG.a" + noise(20) + "-x.b" + noise(20),
 			`senha: "` + noise(9) + ` (até março)"`, "senha: ATLAS_PROD" + "2027Q6", "password: " + noise(8) + "...",
 			"(a senha: **" + noise(8) + "**).", "senha: " + noise(8) + "\u00a0e só", "password_hash: " + noise(20),
@@ -115,6 +115,7 @@ func TestAllowMarker(t *testing.T) {
 		"# " + allowMarker + "\n" + keyHeader + "\n" + noise(64):         "",
 		allowMarker + "\n" + github + "\n" + github:                      "3 github-token",
 		"> " + allowMarker + "\n" + github:                               "2 github-token",
+		allowMarker + "\r\r" + github:                                    "3 github-token",
 		"use " + allowMarker + "\n" + github:                             "2 github-token",
 		"---\nsenha: >- # " + allowMarker + "\n " + noise(8) + "\n---\n": "",
 	} {
@@ -224,7 +225,7 @@ func FuzzScan(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data, known []byte) {
 		for _, finding := range Scan("a.md", data, known) {
-			if finding.Path != "a.md" || finding.Line < 1 || finding.Line > 1+bytes.Count(toUTF8(data), []byte("\n")) {
+			if finding.Path != "a.md" || finding.Line < 1 || finding.Line > 1+bytes.Count(toLines(toUTF8(data)), []byte("\n")) {
 				t.Fatalf("got %+v", finding)
 			}
 		}

@@ -23,7 +23,6 @@ func lowerOrDigit(c byte) bool  { return lower(c) || digit(c) }
 func word(c byte) bool          { return alnum(c) || c == '_' }
 func base64URL(c byte) bool     { return word(c) || c == '-' }
 func base64(c byte) bool        { return alnum(c) || c == '+' || c == '/' || c == '=' }
-func blank(c byte) bool         { return c == ' ' || c == '\t' }
 func quote(c byte) bool         { return c == '"' || c == '\'' || c == '`' }
 
 // run is how many bytes at the start of text are in the alphabet.
