@@ -6,7 +6,10 @@ import (
 	"cabecao-node/internal/patch"
 )
 
-var omissions = map[patch.Omission]string{patch.Binary: "not text", patch.Huge: "too big to show", patch.TooMany: "too many files to show"}
+var omissions = map[patch.Omission]string{
+	patch.Binary: "not text", patch.Huge: "too big to show", patch.TooMany: "too many files to show",
+	patch.Filtered: "its filter cannot be run here", patch.LFS: "kept in Git LFS",
+}
 
 // sayFiles prints each file's diff under its name.
 func sayFiles(files []patch.File) {

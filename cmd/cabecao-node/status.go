@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -23,11 +24,12 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 func sayStatus(r api.Report) {
-	tint := map[engine.State]colour{engine.Synced: green, engine.Blocked: red}[r.State]
+	headline := cmp.Or(r.Headline, string(r.State)) // a node that an upgrade has left running may give none
+	tint := map[engine.State]colour{engine.Synced: green, engine.Blocked: red}[engine.State(headline)]
 	if tint == "" {
 		tint = yellow
 	}
-	say("%s: %s (%s at %s)", bold.paint(r.Machine), tint.paint(string(r.State)), r.Branch, r.Head.Short())
+	say("%s: %s (%s at %s)", bold.paint(r.Machine), tint.paint(headline), r.Branch, r.Head.Short())
 	for _, peer := range r.Peers {
 		say("  %s: %s", peer.Machine, standing(peer.Online, peer.Behind, "online", "offline"))
 		if sayProblems("    ", peer.Problems); len(peer.Problems) > 0 {
@@ -110,11 +112,19 @@ func (a *app) answerCommand(accept bool) *cobra.Command {
 	if accept {
 		verb, short = "accept", "Answer yes to a problem that is a question"
 	}
-	return &cobra.Command{Use: verb + " CODE", Short: short, Example: "  cabecao-node " + verb + " mass_delete", Args: cobra.ExactArgs(1),
+	return &cobra.Command{
+		Use:     verb + " CODE [PATH...]",
+		Short:   short + ", for all its files or for those named",
+		Example: "  cabecao-node " + verb + " mass_delete\n  cabecao-node " + verb + " secret wiki/Tutorial.md",
+		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			paths, err := a.paths(args[1:])
+			if err != nil {
+				return err
+			}
 			return callAsking(a, cmd, api.Answer, func(caller undo.Caller) api.AnswerRequest {
-				return api.AnswerRequest{Code: problem.Code(args[0]), Accept: accept, Caller: caller}
-			}, func(out api.Answered) { say("Done.") })
+				return api.AnswerRequest{Code: problem.Code(args[0]), Accept: accept, Paths: paths, Caller: caller}
+			}, func(api.Answered) { say("Done.") })
 		},
 	}
 }

@@ -56,6 +56,7 @@ func (a *app) undoCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&choice.Op, "op", "", "the operation's `id`, or its first 8 or more characters")
 	flags.StringVar(&choice.Session, "session", "", "undo, or list, the session with this `id`")
+	flags.BoolVar(&choice.Anyway, "anyway", false, "if later changes clash, put what clashes back too, after showing it")
 	flags.BoolVar(&listing, "list", false, "list operations, newest first")
 	flags.IntVar(&list.Limit, "limit", api.DefaultLimit, "how many to list, at most 200")
 	flags.BoolVar(&list.Edits, "edits", false, "also list edits made outside Cabeção, which --op can undo too")
@@ -64,6 +65,7 @@ func (a *app) undoCommand() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "list")
 	cmd.MarkFlagsMutuallyExclusive("op", "session")
 	cmd.MarkFlagsMutuallyExclusive("op", "list")
+	cmd.MarkFlagsMutuallyExclusive("anyway", "list")
 	return cmd
 }
 

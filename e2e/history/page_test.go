@@ -92,6 +92,7 @@ func TestConflictsAndProblemsAreSettledOnThePage(t *testing.T) {
 	kept, other := laptop.Read(name), laptop.Read(copy)
 	page := openPage(t, laptop)
 	page.awaitCount(".conflict mark", 2)
+	page.await("#state", "1 conflict to settle")
 	page.await(".conflict mark", "3. Do laptop.")
 	page.await(".conflict mark", "3. Do desktop.")
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"cabecao-node/internal/merge"
 	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/patch"
@@ -35,7 +36,7 @@ type Sides struct {
 	Other   patch.Version  `json:"copy_version"`
 	Diff    string         `json:"diff"`
 	Omitted patch.Omission `json:"omitted,omitempty"`
-	// Joined has every line of both, to edit into one text.
+	// Joined is both, merged, to edit into one text.
 	Joined string `json:"joined"`
 	// Seen makes a resolution fail if either version has changed.
 	Seen string `json:"seen"`
@@ -76,8 +77,9 @@ func listConflicts(n *node.Node, ctx context.Context, in ConflictsRequest) (Conf
 	for _, c := range out.Conflicts {
 		c.Note, c.Other = reader.Version(c.Path), reader.Version(c.Copy)
 		file := patch.Compare(c.Path, c.Copy, c.Note, c.Other)
-		if c.Diff, c.Omitted = file.Diff, file.Omitted; c.Omitted == "" {
-			c.Joined = patch.Join(c.Note.Text, c.Other.Text)
+		c.Diff, c.Omitted = file.Diff, file.Omitted
+		if c.Omitted == "" {
+			c.Joined = string(merge.Both(c.Path, nil, []byte(c.Note.Text), []byte(c.Other.Text)))
 		}
 	}
 	return out, nil

@@ -2,7 +2,9 @@ package api
 
 import (
 	"context"
+	"strings"
 
+	"cabecao-node/internal/problem"
 	"cabecao-node/node"
 	"cabecao-node/node/engine"
 )
@@ -13,6 +15,8 @@ type Report struct {
 	Brain   string `json:"brain"`
 	Version string `json:"version"`
 	engine.Status
+	// Headline is what to tell the person first: the state, unless that alone would mislead.
+	Headline string `json:"headline"`
 	// Leader is the machine that leads Raft, and Consolidation the one with a consolidation open.
 	Leader        *string         `json:"leader"`
 	Consolidation *string         `json:"consolidation"`
@@ -43,5 +47,23 @@ var Status = Define("status", node.Reads, func(n *node.Node, _ context.Context, 
 			report.Leader = new(n.NameOf(key))
 		}
 	}
+	report.Headline = headline(report.Status)
 	return report, err
 })
+
+// headline never says "synced", which only means that nothing can be exchanged now, while something is amiss.
+func headline(s engine.Status) string {
+	var amiss []string
+	for _, peer := range s.Peers {
+		if len(peer.Problems) > 0 {
+			amiss = append(amiss, peer.Machine+" is stuck")
+		}
+	}
+	if len(s.Conflicts) > 0 {
+		amiss = append(amiss, problem.Count(len(s.Conflicts), "conflict")+" to settle")
+	}
+	if s.State != engine.Synced || len(amiss) == 0 {
+		return string(s.State)
+	}
+	return strings.Join(amiss, ", ")
+}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"cabecao-node/internal/problem"
+	"cabecao-node/internal/refusal"
 	"cabecao-node/node"
 	"cabecao-node/node/engine"
 	"cabecao-node/undo"
@@ -63,10 +64,11 @@ var Sync = Define("sync", node.Exchanges, func(n *node.Node, ctx context.Context
 	return out, err
 })
 
-// AnswerRequest accepts or rejects a problem.
+// AnswerRequest accepts or rejects a problem, for some of its paths or, with none, for all.
 type AnswerRequest struct {
 	Code   problem.Code `json:"code"`
 	Accept bool         `json:"accept"`
+	Paths  []string     `json:"paths"`
 	Caller undo.Caller  `json:"caller"`
 }
 
@@ -81,6 +83,9 @@ var Answer = Define("answer", node.Writes, answer)
 
 func answer(n *node.Node, ctx context.Context, in AnswerRequest) (out Answered, err error) {
 	out.Code = in.Code
+	if len(in.Paths) > 0 {
+		return out, refusal.New(refusal.InvalidArgument, "%s cannot be answered for some of its paths", in.Code)
+	}
 	err = n.Change(ctx, func(e *engine.Engine) (err error) {
 		out.Done, err = e.Answer(in.Caller, in.Code, in.Accept)
 		return err

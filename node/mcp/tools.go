@@ -58,11 +58,13 @@ const undoDescription = `Take back one operation, or all of a session's, on ever
 	`and undoing an undo redoes. Give op or session, with the full id from history. With neither, it takes the newest operation ` +
 	`that any agent made on this machine, which may not be yours and may be an undo: never call it twice to go further back. ` +
 	`Undoing the person's work, or using a prefix of an id, first returns status "confirmation_required". ` +
+	`If later changes are in the way, it fails with the code conflict and names them; anyway then returns a preview to confirm. ` +
 	`The result's delivery says which other machines already have the undo.`
 
 type undoInput struct {
 	Op      *string `json:"op,omitempty" jsonschema:"the full id of the operation to undo"`
 	Session *string `json:"session,omitempty" jsonschema:"the full id of a session or consolidation: undoes all its operations that still stand"`
+	Anyway  bool    `json:"anyway,omitempty" jsonschema:"after a conflict error: put back what clashes with later changes too"`
 	Token   string  `json:"confirm_token,omitempty" jsonschema:"from a confirmation_required result; send it only after the person has agreed"`
 }
 
@@ -72,7 +74,7 @@ func undoTool(ctx context.Context, brain node.Brain, caller undo.Caller, in undo
 	if choice == (undo.Choice{}) && (in.Op != nil || in.Session != nil) {
 		return nil, refusal.New(refusal.InvalidArgument, "the id is empty").Try("Take one from history, or leave out both op and session.")
 	}
-	caller.Token = in.Token
+	caller.Token, choice.Anyway = in.Token, in.Anyway
 	out, err := api.Undo.Call(ctx, brain, api.UndoRequest{Choice: choice, Caller: caller})
 	return struct {
 		api.Outcome
@@ -156,7 +158,8 @@ func historyTool(ctx context.Context, brain node.Brain, _ undo.Caller, in histor
 }
 
 const statusDescription = `Say whether this machine, the person's others (peers) and the git remote agree. state is synced, syncing, ` +
-	`held (a consolidation is open), paused, blocked (see problems) or stopped (no node runs, so changes stay here). A machine that is ` +
+	`held (a consolidation is open), paused, blocked (see problems) or stopped (no node runs, so changes stay here). ` +
+	`Tell the person the headline: a machine can be synced and still have commits that no other has. A machine that is ` +
 	`offline is normal, and catches up by itself. Each problem has a message and a fix: pass them on, since only the person may ` +
 	`accept or reject one.`
 

@@ -22,10 +22,11 @@ function show(title, body, label, action) {
 const warning = (text) => el("p.warning", prose(text));
 
 // ask shows what prepare returns, and then carries it out. If the notes changed in between, it asks again.
-async function ask(title, prepare, remark) {
+// If that is refused for a clash, anyway is offered.
+async function ask(title, prepare, { remark, anyway } = {}) {
   const mine = ++turn;
   const current = () => mine === turn && dialog.open;
-  const refused = (error) => show(title, [el("p.warning", failure(error))]);
+  const refused = (error) => show(title, [el("p.warning", failure(error))], "Undo anyway…", error.code === "conflict" ? anyway : undefined);
   show(title, [el("p.quiet", "Looking…")]);
   try {
     const plan = await prepare();
@@ -36,7 +37,7 @@ async function ask(title, prepare, remark) {
         await plan.run();
         if (current()) dialog.close();
       } catch (error) {
-        if (error.code === "invalid_token") ask(title, prepare, "Nothing was done: the notes changed, or this was open too long. This is what it would do now.");
+        if (error.code === "invalid_token") ask(title, prepare, { anyway, remark: "Nothing was done: the notes changed, or this was open too long. This is what it would do now." });
         else refused(error);
       }
     }));
@@ -74,17 +75,20 @@ export function undo(choice) {
       title: `${label} ${choice.point ? "" : count(preview.undone.length, "change") + " "}on every machine?`,
       body: [choice.point && el("p", preview.title), el("ul.targets", targets), preview.warnings.map(warning), files(preview.files)],
       label,
-      run: preview.files.length ? run : undefined,
+      run: preview.files.length || (!choice.point && preview.undone.length) ? run : undefined,
     };
+  }, {
+    remark: choice.anyway && "What clashes with later changes goes back too. A redo brings it all back.",
+    anyway: choice.point || choice.anyway ? undefined : () => undo({ ...choice, anyway: true }),
   });
 }
 
-// answer accepts or rejects a problem, after showing the node's question.
-export function answer(code, accept) {
+// answer accepts or rejects a problem, for those paths or else for all, after showing the node's question.
+export function answer(code, accept, paths) {
   const label = accept ? "Accept" : "Reject";
   ask(label + "?", async () => {
-    const question = await call("answer", { code, accept }).catch((error) => error.question ?? Promise.reject(error));
-    const run = async () => toast(el("span", "Done: " + (await call("answer", { code, accept, caller: { token: question.confirm_token } })).done));
+    const question = await call("answer", { code, accept, paths }).catch((error) => error.question ?? Promise.reject(error));
+    const run = async () => toast(el("span", "Done: " + (await call("answer", { code, accept, paths, caller: { token: question.confirm_token } })).done));
     return { body: [el("p.summary", question.summary)], label, run };
   });
 }

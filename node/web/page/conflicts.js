@@ -54,7 +54,7 @@ function newCard({ path, copy }, open) {
   };
 
   function edit(on) {
-    [editing.hidden, join.hidden] = [!on, on || Boolean(sides?.omitted)];
+    [editing.hidden, join.hidden] = [!on, on || !sides?.joined];
     if (!on) return;
     editor.value = sides.joined;
     [draft, basis] = [editor.value, sides.seen];
@@ -109,7 +109,7 @@ function newCard({ path, copy }, open) {
     panes.replaceChildren(
       pane("The note now", sides.note_version, "mark", only("-", "from"), button(".keep-note", "Keep this", keep("note"))),
       pane(`The copy from ${writer}`, sides.copy_version, "mark", only("+", "to"), button(".keep-copy", "Keep this", keep("copy"))));
-    join.hidden = !editing.hidden || Boolean(sides.omitted);
+    join.hidden = !editing.hidden || !sides.joined;
     for (const box of panes.querySelectorAll(".text")) box.scrollTop = (box.querySelector("mark")?.offsetTop ?? 0) - box.clientHeight / 2;
   }
 

@@ -2,7 +2,8 @@
 
 import { el } from "./dom.js";
 
-export const omissions = { binary: "Not text, so it is not shown.", huge: "Too big to show.", too_many: "Too many files to show them all." };
+export const omissions = { binary: "Not text, so it is not shown.", huge: "Too big to show.", too_many: "Too many files to show them all.",
+  filtered: "Its filter cannot be run here.", lfs: "It is kept in Git LFS." };
 
 // parse gives a diff's lines, each with its sign and its number in the old and the new text.
 export function parse(diff) {

@@ -1,6 +1,6 @@
 // The page as a whole: it follows the node's state, and shows the machines, problems and restore points.
 
-import { answer, undo } from "./actions.js";
+import { answer, toast, undo } from "./actions.js";
 import { call, enter, watch } from "./api.js";
 import { showConflicts } from "./conflicts.js";
 import { $, button, clock, count, day, el, failure, keyed, prose } from "./dom.js";
@@ -10,6 +10,8 @@ const states = {
   synced: ["good", "Synced"], syncing: ["good", "Syncing"], held: ["wait", "Holding a consolidation"],
   paused: ["wait", "Paused"], blocked: ["bad", "Stuck"], stopped: ["off", "Not running"],
 };
+// The node words the headline. It is the state, unless that alone would mislead.
+const headline = (status) => states[status.headline] ?? ["wait", status.headline];
 const notices = {
   paused: "Nothing goes in or out until you run `cabecao-node resume`.",
   stopped: "The node is not running, so changes stay on this machine. Start it with `cabecao-node run`.",
@@ -28,7 +30,7 @@ function standing(up, stuck, behind) {
 }
 
 function showMachines(status) {
-  const rows = [[status.machine, "this machine", ...states[status.state]]];
+  const rows = [[status.machine, "this machine", ...headline(status)]];
   for (const peer of status.peers) {
     const [tone, text] = standing(peer.online, peer.problems.length, peer.behind);
     const transfer = status.transfers.find((t) => t.machine === peer.machine);
@@ -44,15 +46,33 @@ function showMachines(status) {
     el("li.dot." + tone, el("strong", name), role && el("span.quiet", " " + role), el("div.quiet", text))));
 }
 
+const mostPaths = 200;
+
+// pathPicker lets the person answer for some of a problem's paths. While all are ticked, picked gives undefined.
+function pathPicker(paths) {
+  const boxes = paths.slice(0, mostPaths).map((path) => el("input", { type: "checkbox", checked: true, value: path }));
+  const node = el("details.paths", el("summary", `Choose among the ${paths.length} files`),
+    boxes.map((box) => el("label", box, el("span.path", box.value))));
+  const picked = () => boxes.every((box) => box.checked) ? undefined : boxes.filter((box) => box.checked).map((box) => box.value);
+  return { node, picked };
+}
+
 function showProblems({ status, answers }) {
   const problems = [...status.problems, ...status.peers.flatMap((peer) => peer.problems.map((problem) => ({ ...problem, on: peer.machine, key: peer.key })))];
   keyed($("problems"), problems, (problem) => JSON.stringify(problem), (problem) => {
     const choices = problem.on ? [] : ["accept", "reject"].filter((verb) => answers[problem.code][verb]);
+    const picker = choices.length && problem.paths.length > 1 ? pathPicker(problem.paths) : undefined;
+    const decide = (verb) => {
+      const paths = picker?.picked();
+      if (paths?.length === 0) toast(el("span", "Tick the files that this answer is for."));
+      else answer(problem.code, verb === "accept", paths);
+    };
     return el("article.card.problem",
       el("p", el("strong", problem.on ? `On ${problem.on}: ` : "", problem.message)),
       el("p.quiet", problem.on ? `There, ` + problem.fix.charAt(0).toLowerCase() : problem.fix.charAt(0), prose(problem.fix.slice(1))),
+      picker?.node,
       choices.map((verb) => el("div.buttons",
-        button("." + verb, verb === "accept" ? "Accept" : "Reject", () => answer(problem.code, verb === "accept")), el("span", answers[problem.code][verb]))));
+        button("." + verb, verb === "accept" ? "Accept" : "Reject", () => decide(verb)), el("span", answers[problem.code][verb]))));
   });
 }
 
@@ -81,7 +101,7 @@ let heads;
 function show(state) {
   if (state.error) return notice(failure(state.error));
   const { status } = state;
-  const [tone, label] = states[status.state];
+  const [tone, label] = headline(status);
   const name = status.brain.split(/[\\/]/).at(-1);
   $("brain").textContent = name;
   document.title = `${name} · ${label}`;
