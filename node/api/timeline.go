@@ -12,7 +12,6 @@ import (
 	"cabecao-node/internal/refusal"
 	"cabecao-node/node"
 	"cabecao-node/node/engine"
-	"cabecao-node/oplog"
 	"cabecao-node/oplog/history"
 	"cabecao-node/undo"
 )
@@ -73,7 +72,7 @@ func timeline(n *node.Node, ctx context.Context, in TimelineRequest) (Entries, e
 
 // planner looks things up in the reader's history. It cannot write.
 func planner(r *history.Reader) undo.Planner {
-	return undo.Planner{Graph: r.Graph, Writer: &oplog.Writer{Graph: r.Graph}, Head: r.Head}
+	return undo.Planner{Graph: r.Graph, Writer: r.Writer, Head: r.Head}
 }
 
 // findNote gives the path of the note with that path, id or file name. Anything else may be a past path.

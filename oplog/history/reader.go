@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"cabecao-node/internal/abort"
+	"cabecao-node/internal/catalog"
 	"cabecao-node/internal/git"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/patch"
@@ -18,8 +19,10 @@ import (
 // node's loop. It is for one goroutine, and is to be closed.
 type Reader struct {
 	Graph *oplog.Graph
-	Head  object.Hash
-	Close func()
+	// Writer knows the brain's settings at each commit. It has no identity, and cannot commit.
+	Writer *oplog.Writer
+	Head   object.Hash
+	Close  func()
 
 	git    git.Runner
 	source patch.Source
@@ -31,7 +34,9 @@ type Contents func(object.Store) object.Contents
 func newReader(r *repo.Repo, store patch.Store, contents Contents, head object.Hash) *Reader {
 	graph := oplog.NewGraph(store)
 	graph.Contents = contents(store)
-	return &Reader{Graph: graph, Head: head, git: r.Git, source: patch.Source{Store: store, Contents: graph.Contents}}
+	writer := &oplog.Writer{Graph: graph, Catalog: catalog.New(store, graph.Contents)}
+	return &Reader{Graph: graph, Writer: writer, Head: head, git: r.Git,
+		source: patch.Source{Store: store, Contents: graph.Contents}}
 }
 
 // Open returns a reader for walking down from the head.
@@ -53,7 +58,7 @@ func OpenCommit(ctx context.Context, r *repo.Repo, contents Contents, commit obj
 
 // Files is what the commit did to the notes or, if there are any paths, to those.
 func (r *Reader) Files(commit *oplog.Commit, paths []string) []patch.File {
-	brain := (&oplog.Writer{Graph: r.Graph}).Config(commit.Tree)
+	brain := r.Writer.Config(commit.Tree)
 	return r.compare(commit, slices.DeleteFunc(r.Graph.Changes(commit), func(c object.Change) bool {
 		if len(paths) > 0 {
 			return !slices.Contains(paths, c.Path)
