@@ -37,8 +37,7 @@ var (
 	// hostDown is the host saying that the trouble is its own, and will pass.
 	hostDown = anyOf(`(?:returned error:|HTTP|HTTP code|response|status) (?:408|429|5\d\d)\b`, `server (?:connection )?error`,
 		`fatal error in commit_refs`, `bad gateway`, `service unavailable`, `internal API (?:unreachable|error \(5)`,
-		`too many requests`, `rate limit`, `try again later`,
-		`(?:batch response|LFS): Fatal error`) // git-lfs's name for a 5xx that may pass
+		`too many requests`, `rate limit`, `try again later`)
 
 	outOfReach = anyOf(
 		// No name.

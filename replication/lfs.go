@@ -1,6 +1,7 @@
 package replication
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -19,10 +20,14 @@ import (
 var pointerText = regexp.MustCompile(`\A\s*version https://(?:git-lfs|hawser)\.github\.com/spec/v1\r?\n` +
 	`(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\r?\nsize [1-9]`)
 
-// lfsMissing is git-lfs saying that neither it nor the server has an object.
-var lfsMissing = anyOf(`\((?:missing|corrupt)\)`, `unable to find (?:source for )?object`, `missing or corrupt`)
-
-var lfsLog = regexp.MustCompile(`Errors logged to .*[/\\]([\dT.]+\.log).*\n?.*`)
+// What git-lfs prints.
+var (
+	// lfsMissing says that neither it nor the server has an object.
+	lfsMissing = anyOf(`\((?:missing|corrupt)\)`, `unable to find (?:source for )?object`, `missing or corrupt`)
+	// lfsDown is in its trace. The other 5xx mean no LFS, no room or no allowance left.
+	lfsDown = regexp.MustCompile(`git-lfs: HTTP: (?:408|429|50[0234]|511|52\d)\b`)
+	lfsLog  = regexp.MustCompile(`Errors logged to .*[/\\]([\dT.]+\.log).*\n?.*`)
+)
 
 type pointer struct{ path, oid string }
 
@@ -37,9 +42,16 @@ func (r *Remote) uploadLFS(ctx context.Context, t target, head, lease object.Has
 	if err != nil {
 		return classify(err)
 	}
+	// Only the trace has the status of an answer that comes with a message.
+	trace, err := os.CreateTemp("", "cabecao-node-lfs-")
+	if err != nil {
+		return &StoreError{err.Error()}
+	}
+	defer os.Remove(trace.Name())
+	defer trace.Close()
 	// Git-lfs asks the server about each object, so it needs only those that the server lacks.
-	err = r.transfer(ctx, &r.uploading, t.git, "-c", "lfs.locksverify=false", "-c", "lfs.transfer.maxretries=1",
-		"lfs", "push", "--all", t.remote, list)
+	err = r.transfer(ctx, &r.uploading, t.git.With("GIT_TRACE="+trace.Name()), "-c", "lfs.locksverify=false",
+		"-c", "lfs.transfer.maxretries=1", "lfs", "push", "--all", t.remote, list)
 	failed, ok := errors.AsType[*git.Error](err)
 	switch {
 	case !ok:
@@ -52,6 +64,14 @@ func (r *Remote) uploadLFS(ctx context.Context, t target, head, lease object.Has
 		_ = os.Remove(filepath.Join(r.Repo.CommonDir, "lfs", "logs", log[1]))
 		failed.Stderr = strings.Replace(failed.Stderr, log[0], "", 1)
 	}
+	if lfsDown.MatchReader(bufio.NewReader(trace)) {
+		return offline(failed.Stderr)
+	}
+	return t.classify(blameLFS(failed, pointers))
+}
+
+// blameLFS turns a failure that is about certain objects into the error that names their files.
+func blameLFS(failed *git.Error, pointers map[object.Hash]pointer) error {
 	var blamed []object.Hash
 	files := map[object.Hash][]string{}
 	for blob, p := range pointers {
@@ -66,7 +86,7 @@ func (r *Remote) uploadLFS(ctx context.Context, t target, head, lease object.Has
 	case refused != nil && tooLarge.MatchString(failed.Stderr) && !overQuota.MatchString(failed.Stderr):
 		return refused
 	}
-	return t.classify(err)
+	return failed
 }
 
 func (r *Remote) addedPointers(ctx context.Context, head, lease object.Hash) (map[object.Hash]pointer, error) {

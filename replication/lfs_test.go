@@ -33,6 +33,7 @@ func (s *lfsServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/vnd.git-lfs+json")
 	if status := int(s.status.Load()); status != 0 {
 		w.WriteHeader(status)
+		_, _ = io.WriteString(w, `{"message": "words of its own"}`)
 		return
 	}
 	if r.Method == http.MethodPut {
@@ -80,7 +81,7 @@ func TestLFSObjectsGoAheadOfTheirCommits(t *testing.T) {
 	c, server := newLFSClone(t)
 	c.add("raw/a.pdf", "first version")
 	c.add("raw/a.pdf", "second version")
-	for status, want := range map[int32]string{503: "offline", 429: "offline", 403: "login", 404: "denied", 507: "denied"} {
+	for status, want := range map[int32]string{503: "offline", 429: "offline", 403: "denied", 404: "denied", 507: "denied"} {
 		server.status.Store(status)
 		c.push(want)
 	}

@@ -169,7 +169,7 @@ func (r *Remote) Fetch(ctx context.Context, seen object.Hash) (object.Hash, erro
 	}
 	for ref, err := range map[string]error{mark: fetchedErr, tracking: trackedErr} {
 		if errors.Is(err, repo.ErrBrokenRef) {
-			_ = os.Remove(r.Repo.RefFile(ref))
+			_ = r.Repo.RemoveBrokenRef(ref)
 		}
 	}
 	// What comes stays in a pack: git maps the whole of a loose object to read it.

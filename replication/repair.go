@@ -37,7 +37,7 @@ func (r *Remote) repairRef(ctx context.Context, message string) bool {
 			broken = git.ExitCode(err) > 0
 		}
 		// origin/HEAD names another ref, and is not broken for that.
-		if broken && !strings.Contains(name, "..") && !strings.HasSuffix(name, "/HEAD") && os.Remove(r.Repo.RefFile(name)) == nil {
+		if broken && !strings.Contains(name, "..") && !strings.HasSuffix(name, "/HEAD") && r.Repo.RemoveBrokenRef(name) == nil {
 			return true
 		}
 	}

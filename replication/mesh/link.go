@@ -24,13 +24,14 @@ const (
 // link is one NATS connection. It never reconnects: its owner makes a new link, so that nothing is
 // buffered across a break.
 type link struct {
-	peer    *peer // at the other end; nil for the shared server
-	ctx     context.Context
-	cancel  context.CancelFunc
-	subject func(to roster.Key, kind string) string
-	nats    *nats.Conn
-	queue   chan outgoing
-	queued  atomic.Int64 // bytes
+	peer      *peer // at the other end; nil for the shared server
+	ctx       context.Context
+	cancel    context.CancelFunc
+	subject   func(to roster.Key, kind string) string
+	nats      *nats.Conn
+	frameSize int // guarded by Mesh.mu
+	queue     chan outgoing
+	queued    atomic.Int64 // bytes
 }
 
 type outgoing struct {
@@ -40,7 +41,7 @@ type outgoing struct {
 }
 
 func newLink(ctx context.Context, p *peer, subject func(roster.Key, string) string) *link {
-	l := &link{peer: p, subject: subject}
+	l := &link{peer: p, subject: subject, frameSize: minFrame}
 	l.ctx, l.cancel = context.WithCancel(ctx)
 	return l
 }
@@ -96,6 +97,9 @@ func (m *Mesh) connect(l *link, url, inbox string, dial dialFunc, options ...nat
 		conn.Close()
 		return err
 	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	l.frameSize = min(maxFrame, int(conn.MaxPayload())) // an account's own limit is known only by now
 	return nil
 }
 

@@ -78,11 +78,10 @@ func (m *Mesh) send(p *peer, msg message) error {
 		return ErrOffline
 	}
 	l, whole := p.active.link, msg.append(make([]byte, 0, msg.size()))
-	room := min(maxFrame, max(minFrame, int(l.nats.MaxPayload()))) - headerSize - 1 - tagSize
 	var frames [][]byte
 	var body []byte
 	for flags := byte(firstPart); len(whole) > 0; flags = 0 {
-		n := min(room, len(whole))
+		n := min(l.frameSize-headerSize-1-tagSize, len(whole))
 		if n == len(whole) {
 			flags |= lastPart
 		}
