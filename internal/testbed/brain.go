@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Files of a new brain. History is there only if Options.Operations is set.
@@ -84,7 +86,7 @@ func (r Repo) WantCatalog() string {
 	root := os.DirFS(r.Root)
 	for _, dir := range noteDirs {
 		_ = fs.WalkDir(root, dir, func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Type().IsRegular() && path.Ext(name) == ".md" {
+			if err == nil && entry.Type().IsRegular() && strings.EqualFold(path.Ext(name), ".md") {
 				notes[name] = r.Read(name)
 			}
 			return nil
@@ -113,33 +115,49 @@ var (
 	noteTypes = strings.Fields("source concept entity decision synthesis rule preference gotcha procedure fact episode handoff")
 )
 
-func typeOf(note string) string {
-	note = strings.ReplaceAll(strings.TrimPrefix(note[:min(len(note), 400)], "\ufeff"), "\r", "")
-	if front, _, closed := strings.Cut(note, "\n---"); closed && strings.HasPrefix(front, "---\n") {
-		_, rest, _ := strings.Cut(front, "\ntype: ")
-		kind, _, _ := strings.Cut(rest, "\n")
-		return kind
+// fieldOf is the value of a key that stands on one line of the front matter.
+func fieldOf(note, key string) string {
+	note = strings.ReplaceAll(strings.TrimPrefix(note[:min(len(note), 1000)], "\ufeff"), "\r", "")
+	front, _, closed := strings.Cut(note, "\n---")
+	if !closed || !strings.HasPrefix(front, "---\n") {
+		return ""
 	}
-	return ""
+	_, rest, _ := strings.Cut(front, "\n"+key+": ")
+	value, _, _ := strings.Cut(rest, "\n")
+	return strings.Trim(value, `"' `)
+}
+
+// expiry is what follows the type in the row of a note that has a date in valid_until.
+func expiry(note string) string {
+	until := fieldOf(note, "valid_until")
+	if _, err := time.Parse(time.DateOnly, until[:min(len(until), len(time.DateOnly))]); err != nil {
+		return ""
+	}
+	if slices.Contains(strings.Fields("concept procedure fact episode handoff"), fieldOf(note, "type")) {
+		return " (vencido)"
+	}
+	return " (vencida)"
 }
 
 // catalogOf shares no code with the program's catalog, so that it can judge it. It knows only the plain front
 // matter that tests write.
 func catalogOf(files map[string]string) string {
 	type row struct {
-		group, kind     int
-		key, name, path string
+		group, kind             int
+		key, name, path, expiry string
 	}
 	var rows []row
-	uses := map[string]int{}
+	uses, listed := map[string]int{}, map[string]bool{}
 	for file, text := range files {
+		file = norm.NFC.String(file)
 		top, _, _ := strings.Cut(file, "/")
-		name, isNote := strings.CutSuffix(path.Base(file), ".md")
-		r := row{slices.Index(noteDirs, top), slices.Index(noteTypes, typeOf(text)), strings.ToLower(name), name, file}
-		if isNote && r.group >= 0 && r.kind >= 0 && !strings.Contains(file, "/.") && !strings.Contains(name, ".conflict-") &&
+		name := strings.TrimSuffix(path.Base(file), path.Ext(file))
+		r := row{slices.Index(noteDirs, top), slices.Index(noteTypes, fieldOf(text, "type")), strings.ToLower(name), name, file, expiry(text)}
+		if strings.EqualFold(path.Ext(file), ".md") && !listed[file] && r.group >= 0 && r.kind >= 0 && !strings.Contains(file, "/.") && !strings.Contains(name, ".conflict-") &&
 			!strings.HasPrefix(file, "memory/_archive/") {
 			rows = append(rows, r)
 			uses[r.key]++
+			listed[file] = true
 		}
 	}
 	slices.SortFunc(rows, func(a, b row) int {
@@ -152,9 +170,9 @@ func catalogOf(files map[string]string) string {
 			out.WriteString("\n## " + noteDirs[r.group] + "\n")
 		}
 		if uses[r.key] > 1 {
-			r.name = strings.TrimSuffix(r.path, ".md")
+			r.name = strings.TrimSuffix(r.path, path.Ext(r.path))
 		}
-		out.WriteString("- [[" + r.name + "]] · " + noteTypes[r.kind] + "\n")
+		out.WriteString("- [[" + r.name + "]] · " + noteTypes[r.kind] + r.expiry + "\n")
 	}
 	return out.String()
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -62,11 +63,12 @@ func (m *Machine) Write(name, text string) string {
 func (m *Machine) WriteAs(client, session, name, text string) (op string) {
 	m.t.Helper()
 	m.Locked(func() {
-		line := "add "
+		action := "add "
 		if m.Exists(name) {
-			line = "update "
+			action = "update "
 		}
-		line += cmp.Or(typeOf(text), "source") + ": " + strings.TrimSuffix(path.Base(name), ".md")
+		title := cmp.Or(fieldOf(text, "title"), strings.TrimSuffix(path.Base(name), ".md"))
+		line := strings.TrimSpace(action+fieldOf(text, "type")) + ": " + title
 		m.replace(name, text)
 		m.journal(line)
 		op = m.record(Message{Client: client, Session: session, Body: []string{line}}, name, Journal)
@@ -115,39 +117,41 @@ func (m *Machine) unionOption() string {
 	return "core.attributesFile=" + file
 }
 
-// Undo undoes an operation or a whole session as Cabeção does for the person, and returns the undo's id.
+// Undo undoes an operation or a whole session as Cabeção does for the person, and returns the undo's id. It ends
+// the test where Cabeção would refuse.
 func (m *Machine) Undo(id string) string {
 	m.t.Helper()
 	return m.UndoPausing(id, func() {})
 }
 
 // UndoPausing is Undo, and calls between when the branch has made the first of its two moves. The first is to a
-// commit whose catalog is off, which must never be published.
-func (m *Machine) UndoPausing(id string, between func()) string {
+// commit whose catalog is off, which must never be published. An undo that changes nothing has no commit and no id.
+func (m *Machine) UndoPausing(id string, between func()) (op string) {
 	m.t.Helper()
 	message := Message{Op: NewID(), Machine: m.Name, Client: "cli"}
 	m.Locked(func() {
 		revert := []string{"-c", m.unionOption(), "revert", "--no-commit"}
-		for _, c := range m.History() {
-			if c.Op != id && c.Session != id || c.Undone {
-				continue
-			}
+		for _, c := range m.undoTargets(id) {
 			revert = append(revert, c.Hash)
 			if !slices.Contains(message.Reverts, c.Op) {
 				message.Reverts = append(message.Reverts, c.Op)
 			}
 			for _, line := range c.Body {
-				if before, title, _ := strings.Cut(line, ": "); strings.Count(before, " ") == 1 && before[0] != '-' {
-					message.Body = append(message.Body, "revert "+strings.Fields(before)[1]+": "+title)
+				if typed := typedChange.FindStringSubmatch(line); typed != nil {
+					message.Body = append(message.Body, "revert"+typed[1])
 				} else {
 					message.Body = append(message.Body, "revert: "+line)
 				}
 			}
 		}
-		if len(message.Reverts) == 0 {
-			m.t.Fatalf("nothing of %s stands on %s", id, m.Name)
+		if staged := m.Git("diff", "--cached", "--name-only"); staged != "" {
+			m.t.Fatalf("Cabeção would not undo on %s, with this staged: %s", m.Name, staged)
 		}
 		m.Git(revert...)
+		if m.Git("diff", "--cached", "--name-only") == "" {
+			m.Git("revert", "--quit")
+			return
+		}
 		m.replace(Catalog, m.Read(Catalog)+"- [[half made]]\n")
 		m.Git("add", "--", Catalog)
 		m.GitInput(message.String(), "commit", "-q", "--no-verify", "-F", "-")
@@ -155,8 +159,28 @@ func (m *Machine) UndoPausing(id string, between func()) string {
 		m.mendCatalog()
 		m.Git("add", "--", Catalog)
 		m.Git("update-ref", "HEAD", m.GitInput(message.String(), "commit-tree", "-p", "HEAD^", m.Git("write-tree")), m.Head())
+		op = message.Op
 	})
-	return message.Op
+	return op
+}
+
+var typedChange = regexp.MustCompile(`^[a-z]+( [a-z_]+: .*)$`)
+
+// undoTargets lists, newest first, every commit that has that id, or that session's operations that stand.
+func (m *Machine) undoTargets(id string) (targets []Commit) {
+	m.t.Helper()
+	for _, c := range m.History() {
+		if c.Op == id && !c.IsOperation() {
+			m.t.Fatalf("Cabeção would not undo %s on %s: %s is not an operation", id, m.Name, c.Hash)
+		}
+		if (c.Op == id || c.Session == id) && c.IsOperation() && !c.Undone {
+			targets = append(targets, c)
+		}
+	}
+	if len(targets) == 0 {
+		m.t.Fatalf("nothing of %s stands on %s", id, m.Name)
+	}
+	return targets
 }
 
 // StartConsolidation returns the session for its writes, and its restore tag.
@@ -168,17 +192,25 @@ func (m *Machine) StartConsolidation() (session, tag string) {
 	return session, tag
 }
 
-// FinishConsolidation returns the closing operation, and whether it replaced the session's commits.
+// FinishConsolidation returns the closing operation, and whether it replaced the session's commits. One that wrote
+// nothing has no closing operation.
 func (m *Machine) FinishConsolidation(session, tag string) (op string, folded bool) {
 	m.t.Helper()
 	m.Locked(func() {
+		if !m.Contains("HEAD", tag) {
+			m.t.Fatalf("Cabeção would not finish on %s: the branch has left %s", m.Name, tag)
+		}
+		own := slices.DeleteFunc(m.History(tag+"..HEAD"), func(c Commit) bool { return c.Session != session || !c.IsOperation() })
+		if len(own) == 0 {
+			return
+		}
 		message := Message{Op: NewID(), Session: session, Machine: m.Name, Client: AgentClient, Body: []string{"consolidate: arrumação"}}
 		for _, name := range nulSeparated(m.Git("diff", "-z", "--name-only", tag, "HEAD", "--", ":!"+Catalog, ":!"+Journal)) {
 			message.Body = append(message.Body, "- update: "+name)
 		}
 		since := strings.Fields(m.Git("rev-list", tag+"..HEAD"))
-		own := strings.Fields(m.Git("rev-list", "--no-merges", "--grep=^Cabecao-Session: "+session, tag+"..HEAD", "^@{upstream}"))
-		if folded = len(since) > 0 && slices.Equal(since, own); folded {
+		folded = len(since) == len(own) && !m.Contains("@{upstream}", since[len(since)-1])
+		if folded {
 			m.Git("update-ref", "HEAD", m.GitInput(message.String(), "commit-tree", "-p", tag, "HEAD^{tree}"), since[0])
 			op = message.Op
 			return
@@ -187,70 +219,4 @@ func (m *Machine) FinishConsolidation(session, tag string) (op string, folded bo
 		op = m.record(message, Journal)
 	})
 	return op, folded
-}
-
-// CabecaoSync is `cabecao sync` where nothing clashes: it commits edits, replays this machine's commits on the
-// remote's tip under new hashes (or merges, if they include a merge), and pushes. It takes its own way to the
-// remote, so a test can keep the node from getting there first.
-func (m *Machine) CabecaoSync() {
-	m.t.Helper()
-	m.holding("sync", func() {
-		m.World.Until("cabecao sync pushes", func() bool {
-			m.Locked(m.commitEdits)
-			upstream := "refs/remotes/origin/" + Branch
-			if m.TryGit("fetch", "-q", "--no-tags", m.World.Remote.Root, "+"+Branch+":"+upstream).Code != 0 {
-				return false
-			}
-			ours := m.Head()
-			next, moved := m.replay(ours, m.Git("rev-parse", upstream)), false
-			m.Locked(func() { moved = m.Head() == ours && m.TryGit("reset", "-q", "--keep", next).Code == 0 })
-			if !moved || m.TryGit("push", "-q", m.World.Remote.Root, next+":refs/heads/"+Branch).Code != 0 {
-				return false
-			}
-			m.TryGit("update-ref", upstream, next)
-			return true
-		})
-	})
-}
-
-func (m *Machine) commitEdits() {
-	m.t.Helper()
-	var paths []string
-	body := []string{"edit: notas alteradas fora do Cabeção"}
-	for _, entry := range nulSeparated(m.Git("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")) {
-		paths, body = append(paths, entry[3:]), append(body, "- "+entry[3:])
-	}
-	if len(paths) > 0 {
-		m.record(Message{Client: "manual", Body: body}, paths...)
-	}
-}
-
-// replay builds the next tip in a scratch work tree that has the brain's objects, and none of its refs or hooks.
-func (m *Machine) replay(ours, theirs string) string {
-	m.t.Helper()
-	if m.Contains(ours, theirs) {
-		return ours
-	} else if m.Contains(theirs, ours) {
-		return theirs
-	}
-	scratch := *m
-	scratch.Root = filepath.Join(m.Home, "scratch")
-	defer os.RemoveAll(scratch.Root)
-	m.Git("init", "-q", "--template=", scratch.Root)
-	scratch.Env = append(slices.Clone(m.Env), "GIT_OBJECT_DIRECTORY="+m.Path(".git/objects"))
-	scratch.Git("checkout", "-q", "--detach", theirs)
-	if m.Git("rev-list", "--merges", theirs+".."+ours) != "" {
-		message := Message{Op: NewID(), Machine: m.Name, Client: "cli", Body: []string{"sync: outra máquina"}}
-		scratch.Git("-c", m.unionOption(), "merge", "-q", "--no-ff", "-m", message.String(), ours)
-	} else {
-		for commit := range strings.FieldsSeq(m.Git("rev-list", "--reverse", theirs+".."+ours)) {
-			if scratch.Git("-c", m.unionOption(), "cherry-pick", "--no-commit", commit); scratch.Dirty() != "" {
-				scratch.Git("commit", "-q", "-C", commit)
-			}
-		}
-	}
-	if scratch.Head() != theirs && scratch.mendCatalog() {
-		scratch.Git("commit", "-q", "--all", "--amend", "--no-edit", "--allow-empty")
-	}
-	return scratch.Head()
 }

@@ -3,6 +3,7 @@
 package testbed
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -37,8 +38,50 @@ func (m Message) String() string {
 // Commit is a commit that has an id.
 type Commit struct {
 	Message
-	Hash   string
-	Undone bool
+	Hash     string
+	Parents  int
+	Approved string
+	Undone   bool
+}
+
+var undoable = regexp.MustCompile(`^(add|update|supersede|archive|ingest|lint|consolidate|migrate|revert)([^a-z]|$)`)
+
+// IsOperation reports whether Cabeção would undo the commit.
+func (c Commit) IsOperation() bool {
+	return c.Parents == 1 && c.Client != "manual" && len(c.Body) > 0 && undoable.MatchString(c.Body[0])
+}
+
+var blankLines = regexp.MustCompile(`\n(?:[ \t]*\n)+`)
+
+// parseCommit reads a line of hashes and a message. Op is empty for a commit made with plain git.
+func parseCommit(record string) Commit {
+	first, text, _ := strings.Cut(strings.ReplaceAll(record, "\r\n", "\n"), "\n")
+	hashes := strings.Fields(first)
+	c := Commit{Hash: hashes[0], Parents: len(hashes) - 1}
+	paragraphs := blankLines.Split(strings.TrimSpace(text), -1)
+	last := len(paragraphs) - 1
+	if last == 0 {
+		return c
+	}
+	for _, paragraph := range paragraphs[1:last] {
+		c.Body = append(c.Body, strings.Split(paragraph, "\n")...)
+	}
+	optional := map[string]*string{
+		"cabecao-session": &c.Session, "cabecao-machine": &c.Machine, "cabecao-client": &c.Client, "cabecao-approved": &c.Approved,
+	}
+	for line := range strings.SplitSeq(paragraphs[last], "\n") {
+		key, value, _ := strings.Cut(line, ":")
+		value = strings.TrimSpace(value)
+		switch field := optional[strings.ToLower(key)]; {
+		case key == "Cabecao-Op":
+			c.Op = value
+		case strings.EqualFold(key, "Cabecao-Reverts"):
+			c.Reverts = append(c.Reverts, value)
+		case field != nil:
+			*field = value
+		}
+	}
+	return c
 }
 
 // History reads the commits that have an id as Cabeção does, newest first. Options go to `git log`.
@@ -46,21 +89,8 @@ func (r Repo) History(options ...string) []Commit {
 	r.t.Helper()
 	var commits []Commit
 	undone := map[string]bool{}
-	for _, record := range nulSeparated(r.Git(append([]string{"log", "-z", "--format=%H%n%B"}, options...)...)) {
-		paragraphs := strings.Split(strings.TrimSpace(record), "\n\n")
-		if len(paragraphs) < 3 {
-			continue
-		}
-		c := Commit{Message: Message{Body: strings.Split(paragraphs[1], "\n")}}
-		c.Hash, _, _ = strings.Cut(record, "\n")
-		fields := map[string]*string{"Cabecao-Op": &c.Op, "Cabecao-Session": &c.Session, "Cabecao-Machine": &c.Machine, "Cabecao-Client": &c.Client}
-		for line := range strings.SplitSeq(paragraphs[len(paragraphs)-1], "\n") {
-			if key, value, _ := strings.Cut(line, ": "); key == "Cabecao-Reverts" {
-				c.Reverts = append(c.Reverts, value)
-			} else if field := fields[key]; field != nil {
-				*field = value
-			}
-		}
+	for _, record := range nulSeparated(r.Git(append([]string{"log", "-z", "--format=%H %P%n%B"}, options...)...)) {
+		c := parseCommit(record)
 		if c.Op == "" {
 			continue
 		}
