@@ -10,37 +10,61 @@ import (
 	"strings"
 )
 
-// addition is some lines that one side added, each with a key. A fenced block of code counts as one line.
-// Two lines are the same line if they have the same key: the same text, under the same heading or item.
-type addition struct{ lines, keys []string }
+// addition is some lines that one side added. A fenced block of code counts as one line.
+type addition struct {
+	lines []string
+	under []string // For each line, the heading and the item of this addition that it belongs to, if any.
+}
 
-func additionOf(text string) (b addition) {
+func additionOf(text string) (a addition) {
 	done := 0
 	for _, code := range codeBlocks(text) {
-		b.lines = append(append(b.lines, splitLines(text[done:code.start])...), text[code.start:code.end])
+		a.lines = append(append(a.lines, splitLines(text[done:code.start])...), text[code.start:code.end])
 		done = code.end
 	}
-	b.lines = append(b.lines, splitLines(text[done:])...)
+	a.lines = append(a.lines, splitLines(text[done:])...)
 
-	hasParagraphs := slices.ContainsFunc(b.lines, isBlank)
+	hasParagraphs := slices.ContainsFunc(a.lines, isBlank)
 	section, parent := "", ""
-	for _, line := range b.lines {
-		own := strings.TrimSpace(unticked(line))
-		continues := isSpace(line[0]) || hasParagraphs && parent != "" && !startsBlock.MatchString(line)
+	for _, line := range a.lines {
+		under := ""
 		switch {
-		case own == "":
+		case isBlank(line):
 			parent = ""
 		case heading.MatchString(line):
-			section, parent = checksum(own), ""
-		case continues:
-			own = section + parent + own
+			section, parent = checksum(line), ""
+		case isSpace(line[0]) || hasParagraphs && parent != "" && !startsBlock.MatchString(line):
+			under = section + parent
 		default:
-			parent = checksum(own)
-			own = section + own
+			under, parent = section, checksum(line)
 		}
-		b.keys = append(b.keys, own)
+		a.under = append(a.under, under)
 	}
-	return b
+	return a
+}
+
+func essence(line string) string { return strings.TrimSpace(unticked(line)) }
+
+// keys gives what two additions' lines are compared by. The same text is the same line, unless each side put
+// it under a heading or an item of its own.
+func keys(a, b addition) (keysA, keysB []string) {
+	free := map[string]bool{}
+	for _, side := range []addition{a, b} {
+		for i, line := range side.lines {
+			free[essence(line)] = free[essence(line)] || side.under[i] == ""
+		}
+	}
+	of := func(side addition) (all []string) {
+		for i, line := range side.lines {
+			key := essence(line)
+			if !free[key] {
+				key = side.under[i] + key
+			}
+			all = append(all, key)
+		}
+		return all
+	}
+	return of(a), of(b)
 }
 
 // bothBlocks joins the lines that two sides added at one place: each block whole, and what both added once.
@@ -48,7 +72,8 @@ func additionOf(text string) (b addition) {
 func (m *merger) bothBlocks(ours, theirs string) string {
 	first, second := min(ours, theirs), max(ours, theirs)
 	a, b := additionOf(first), additionOf(second)
-	keysOfA, linesOfA := setOf(a.keys), setOf(a.lines)
+	keysA, keysB := keys(a, b)
+	keysOfA, linesOfA := setOf(keysA), setOf(a.lines)
 	var out, onlyA, onlyB, runA, runB []string
 	flush := func() {
 		onlyA, onlyB = append(onlyA, runA...), append(onlyB, runB...)
@@ -56,10 +81,10 @@ func (m *merger) bothBlocks(ours, theirs string) string {
 		runA, runB = nil, nil
 	}
 	i, j := 0, 0
-	for _, h := range append(diff(a.keys, b.keys), hunk{len(a.keys), len(a.keys), len(b.keys), len(b.keys)}) {
+	for _, h := range append(diff(keysA, keysB), hunk{len(keysA), len(keysA), len(keysB), len(keysB)}) {
 		for ; i < h.start; i, j = i+1, j+1 {
 			// A blank line or a rule that two different blocks both have is part of each.
-			if !hasWord(a.lines[i]) && len(runA)+len(runB) > 0 {
+			if !hasWord(a.lines[i]) {
 				runA, runB = append(runA, a.lines[i]), append(runB, b.lines[j])
 				continue
 			}
@@ -68,7 +93,7 @@ func (m *merger) bothBlocks(ours, theirs string) string {
 		}
 		runA = append(runA, a.lines[i:h.end]...)
 		for ; j < h.newEnd; j++ {
-			if !keysOfA[b.keys[j]] || !linesOfA[b.lines[j]] || !hasWord(b.lines[j]) {
+			if !keysOfA[keysB[j]] || !linesOfA[b.lines[j]] || !hasWord(b.lines[j]) {
 				runB = append(runB, b.lines[j])
 			}
 		}
@@ -92,21 +117,24 @@ func (m *merger) bothBlocks(ours, theirs string) string {
 // inOrder puts two blocks one after the other, in an order that does not depend on whose they are. What goes on
 // from the text above comes before what starts a paragraph or a section, or it would fall under the wrong one.
 func inOrder(a, b string) string {
-	if isBlank(a) {
-		return cmp.Or(b, a)
+	if !hasWord(a) && strings.Contains(b, a) {
+		return b
 	}
-	if isBlank(b) {
+	if !hasWord(b) && strings.Contains(a, b) {
 		return a
 	}
 	if cmp.Or(breakRank(a)-breakRank(b), strings.Compare(a, b)) > 0 {
 		a, b = b, a
+	}
+	if strings.HasSuffix(a, "\n\n") {
+		b = strings.TrimPrefix(b, "\n")
 	}
 	return a + b
 }
 
 // checksum stands for a line in the keys of the lines under it, however long it is.
 func checksum(line string) string {
-	return strconv.Itoa(int(crc32.ChecksumIEEE([]byte(line))>>1)) + " "
+	return strconv.Itoa(int(crc32.ChecksumIEEE([]byte(essence(line)))>>1)) + " "
 }
 
 // breakRank says how far a block departs from the text above it.
@@ -207,7 +235,7 @@ func (m *merger) checkMoves(t texts, merged string) string {
 		elsewhere := wordsOf(t.base, func(line string) bool { return ours[line]+theirs[line] > 0 })
 		maps.DeleteFunc(moved, func(word string, _ bool) bool { return elsewhere[word] > 0 })
 	}
-	m.clashed = len(moved) > 0
+	m.clashed = m.clashed || len(moved) > 0
 	return concat(slices.DeleteFunc(splitLines(merged), func(line string) bool {
 		if base[line] == 1 && ours[line]+theirs[line] == 1 {
 			remover := inOurs

@@ -42,7 +42,8 @@ func (m *merger) jsonValue(key string, t texts, depth int) (string, bool) {
 		return text, true
 	}
 	isString := func(text string) bool { return strings.HasPrefix(text, `"`) }
-	if key == "text" && isString(t.base) && isString(t.ours) && isString(t.theirs) { // A canvas card is a note.
+	if key == "text" && isString(t.ours) && isString(t.theirs) && (isString(t.base) || m.keepBoth) {
+		// A canvas card is a note.
 		plain, restore := normalize(values)
 		return quoteJSON(restore(m.prose(plain))), true
 	}

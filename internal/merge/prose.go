@@ -52,17 +52,13 @@ func (m *merger) byEdits(t texts, whole func(offset int) bool) string {
 				return fuller
 			}
 		}
-		p := passage{merger: &merger{}}
+		p := passage{merger: m}
 		text := mergeRegions(t, diffParagraphs, func(r region) (string, bool) {
 			inRegion := func(offset int) bool { return whole(r.offset + offset) }
 			p.base = r.base
 			return p.merge(editsOf(r.base, r.ours, inRegion), editsOf(r.base, r.theirs, inRegion)), true
 		})
-		if !p.clashed {
-			text = p.checkMoves(t, text)
-		}
-		m.clashed = m.clashed || p.clashed
-		return text
+		return m.checkMoves(t, text)
 	})
 }
 

@@ -47,7 +47,10 @@ func Renames(s object.Store, contents object.Contents, from, to object.Hash, cha
 		return nil, err
 	}
 	f.pair(func(c *candidate) string { return path.Base(c.path) }, func(old, added *candidate) bool {
-		return likeness(old, added) >= alike
+		if len(old.lines)+len(added.lines) == 0 { // Such as a list of tasks: its name vouches for it.
+			return overlap(old.outline, added.outline) >= alike && !otherDay(old.path, added.path)
+		}
+		return likeness(old, added) >= alike && !otherDay(old.path, added.path)
 	})
 	f.pairByText()
 	return f.moves, nil
@@ -90,6 +93,7 @@ type candidate struct {
 	tree, blob object.Hash
 	sum, id    string          // Of its content, and from its front matter. Both are empty for a blank file.
 	lines      map[string]bool // Its own text.
+	outline    map[string]bool // Its other lines.
 }
 
 type finder struct {
@@ -118,10 +122,12 @@ func (f *finder) describe(c *candidate) error {
 		return nil
 	}
 	c.sum, c.id = object.Sum(object.KindBlob, []byte(text)).String(), note.Parse(data).ID
-	c.lines = map[string]bool{}
+	c.lines, c.outline = map[string]bool{}, map[string]bool{}
 	for line := range strings.Lines(splitNote(text).body) {
 		line = strings.TrimSpace(line)
-		if !outline.MatchString(line) {
+		if outline.MatchString(line) {
+			c.outline[line] = true
+		} else {
 			c.lines[line] = true
 		}
 	}
@@ -242,14 +248,18 @@ func likeness(a, b *candidate) float64 {
 	if a.id != "" && b.id != "" && a.id != b.id {
 		return 0
 	}
+	return overlap(a.lines, b.lines)
+}
+
+func overlap(a, b map[string]bool) float64 {
 	sizeA, sizeB, common := 0, 0, 0
-	for line := range a.lines {
+	for line := range a {
 		sizeA += len(line)
-		if b.lines[line] {
+		if b[line] {
 			common += len(line)
 		}
 	}
-	for line := range b.lines {
+	for line := range b {
 		sizeB += len(line)
 	}
 	return float64(common) / float64(max(sizeA, sizeB, 1))

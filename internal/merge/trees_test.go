@@ -15,7 +15,7 @@ type files map[string]string
 
 var marks = map[object.Mode]string{object.Executable: "*", object.Symlink: "@"}
 
-func (f files) write(t *testing.T, s object.Store) object.Hash {
+func (f files) write(t testing.TB, s object.Store) object.Hash {
 	t.Helper()
 	edits := map[string]object.Entry{}
 	for name, text := range f {
@@ -92,6 +92,15 @@ func TestTrees(t *testing.T) {
 		"two moved onto one path": {base: files{"x": old, "z": other}, a: files{"y": old, "z": other}, b: files{"x": old, "y": other}, clashes: 1},
 		"like files keep their names": {base: files{"d/x": old, "d/y": old}, a: files{"e/x": old, "e/y": old}, b: files{"d/x": old, "d/y": top},
 			want: files{"e/x": old, "e/y": top}},
+		"added to a renamed folder": {base: files{"d/x": old}, a: files{"e/x": old}, b: files{"d/x": old, "d/n/y": other}, want: files{"e/x": old, "e/n/y": other}},
+		"added to a folder that stays": {base: files{"d/x": old, "d/z": "z"}, a: files{"e/x": old, "d/z": "z"}, b: files{"d/x": old, "d/z": "z", "d/y": other},
+			want: files{"e/x": old, "d/z": "z", "d/y": other}},
+		"added to an emptied inbox": {base: files{"d/x": old, "e/z": "z"}, a: files{"e/x": old, "e/z": "z"}, b: files{"d/x": old, "e/z": "z", "d/y": other},
+			want: files{"e/x": old, "e/z": "z", "d/y": other}},
+		"added beside a forgotten note": {base: files{"m/d/x": old}, a: files{"m/_archive/x": old}, b: files{"m/d/x": old, "m/d/y": other},
+			want: files{"m/_archive/x": old, "m/d/y": other}},
+		"added under a name that is taken": {base: files{"d/x": old}, a: files{"e/x": old, "e/y": "z"}, b: files{"d/x": old, "d/y": other},
+			want: files{"e/x": old, "e/y": "z", "d/y": other}},
 		"a file and a folder":           {a: files{"x": old}, b: files{"x/y": other}, want: files{"x/y": other}, displaced: []string{"x"}},
 		"a file became a folder":        {base: files{"x": old}, a: files{"x/y": other}, b: files{"x": old, "z": top}, want: files{"x/y": other, "z": top}},
 		"a folder became a file":        {base: files{"x/y": old}, a: files{"x": other}, b: files{"x/y": old, "z": top}, want: files{"x": other, "z": top}},

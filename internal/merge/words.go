@@ -15,7 +15,7 @@ import (
 // span is the bytes [start, end) of a text.
 type span struct{ start, end int }
 
-const month = `(?i:jan|fe[bv]|mar|a[pb]r|ma[iy]|ju[nl]|a[ug][go]|se[pt]|o[ck]t|out|nov|d[ei][cz]|ene)\pL{0,7}\.?`
+const month = `(?i:jan|fe[bv]|mar|a[pb]r|ma[iy]|ju[nl]|a[ug][go]|se[pt]|o[ck]t|out|nov|d[ei][cz]|ene)[\pL\pM]{0,7}\.?`
 
 // atoms matches what changes only as a whole, though it may hold spaces. No pattern reads past a second
 // opening mark, so a line full of unclosed ones is still read once.

@@ -42,7 +42,7 @@ func yamlRepeats(n *yaml.Node, depth int) (count int) {
 	for i, child := range n.Content {
 		if depth < maxNesting && (n.Kind == yaml.SequenceNode || i%2 == 0) {
 			name := yamlName(child)
-			if seen[name] {
+			if seen[name] || n.Kind == yaml.MappingNode && child.Kind != yaml.ScalarNode {
 				count++
 			}
 			seen[name] = true
@@ -107,6 +107,9 @@ type yamlItems struct {
 func splitYAML(text string) (c yamlItems, ok bool) {
 	root, lines := parseYAML(text), splitLines(text)
 	if root == nil || root.Style&yaml.FlowStyle != 0 || !root.IsZero() && len(root.Content) == 0 {
+		return c, false
+	}
+	if strings.ContainsAny(lf(text), "\r\u0085\u2028\u2029") { // The library counts these as line ends.
 		return c, false
 	}
 	c.kind = root.Kind

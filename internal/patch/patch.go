@@ -4,7 +4,6 @@ package patch
 import (
 	"cmp"
 	"errors"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -201,23 +200,4 @@ func Compare(from, to string, before, after Version) File {
 		file.Hunks = hunksOf(file.Diff)
 	}
 	return file
-}
-
-// Join returns a text with every line of both: the shared ones once and, where they differ, a's and then b's.
-func Join(a, b string) string {
-	ended := func(text string) string {
-		if text == "" || strings.HasSuffix(text, "\n") {
-			return text
-		}
-		return text + "\n"
-	}
-	a, b = ended(a), ended(b)
-	var joined strings.Builder
-	at := 0
-	for _, edit := range udiff.Lines(a, b) {
-		joined.WriteString(a[at:edit.End])
-		joined.WriteString(edit.New)
-		at = edit.End
-	}
-	return joined.String() + a[at:]
 }

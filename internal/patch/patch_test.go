@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -53,6 +54,41 @@ func TestFiles(t *testing.T) {
 	}
 }
 
+func TestChangedWordsAreMarked(t *testing.T) {
+	before := Version{Exists: true, Text: "# Beans\r\nSow in May, by the wall.\r\n"}
+	after := Version{Exists: true, Text: "# Beans\r\nSow in março, by the wall.\r\n@@ new"}
+	want := []Hunk{{1, 1, []Line{
+		{SameLine, []Span{{"# Beans", false}}},
+		{RemovedLine, []Span{{"Sow in ", false}, {"May", true}, {", by the wall.", false}}},
+		{AddedLine, []Span{{"Sow in ", false}, {"março", true}, {", by the wall.", false}}},
+		{AddedLine, []Span{{"@@ new", false}}},
+	}}}
+	if got := Compare("a.md", "a.md", before, after).Hunks; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+// named is a Contents in which each path's name is its filter.
+type named struct{ object.Unfiltered }
+
+func (named) Filter(_ object.Hash, path string) (string, error) { return path, nil }
+
+func (named) Read(_ object.Hash, path string, _ object.Hash) ([]byte, error) {
+	return make([]byte, largestFile+1), map[string]error{"locked": object.ErrFilter, "lfs": errors.New("it was read")}[path]
+}
+
+func TestFilteredFilesAreOmittedWithTheirReason(t *testing.T) {
+	store := memory{object.Memory{}}
+	blob, _ := store.Write(object.KindBlob, []byte("small"))
+	for path, want := range map[string]Omission{"locked": Filtered, "lfs": LFS, "compressed": Huge} {
+		change := object.Change{Path: path, To: object.Entry{Mode: object.Regular, Hash: blob}}
+		set, err := Load(Source{store, named{}}, object.Hash{}, object.Hash{}, []object.Change{change})
+		if err != nil || set.Files()[0].Omitted != want {
+			t.Errorf("%s: got %+v, error %v", path, set.Files(), err)
+		}
+	}
+}
+
 func TestFilesPastTheBudgetAreNamed(t *testing.T) {
 	var texts [][3]string
 	for n := range mostFiles + 1 {
@@ -78,19 +114,6 @@ func TestRenames(t *testing.T) {
 		got := files(t, [3]string{c.from, c.before, ""}, [3]string{c.to, "", c.after})
 		if renamed := len(got) == 1 && got[0].Status == Renamed && got[0].From == c.from && got[0].Path == c.to; renamed != c.renamed {
 			t.Errorf("%s: %+v", c.why, got)
-		}
-	}
-}
-
-func TestJoinKeepsEveryLine(t *testing.T) {
-	for _, c := range [][3]string{
-		{"1\nours\n3\n", "1\ntheirs\n3\n4", "1\nours\ntheirs\n3\n4\n"},
-		{"ours", "theirs", "ours\ntheirs\n"},
-		{"", "theirs\n", "theirs\n"},
-		{"1\n2\n", "2\n", "1\n2\n"},
-	} {
-		if got := Join(c[0], c[1]); got != c[2] {
-			t.Errorf("Join(%q, %q) = %q", c[0], c[1], got)
 		}
 	}
 }
