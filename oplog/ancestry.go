@@ -101,24 +101,3 @@ func (g *Graph) Bases(a, b []object.Hash) []object.Hash {
 	return bases
 }
 
-// Newest keeps those of the commits that are no other's ancestor.
-func (g *Graph) Newest(commits []*Commit) []*Commit {
-	OldestFirst(commits)
-	var newest []*Commit
-	for _, commit := range slices.Backward(commits) {
-		if !slices.ContainsFunc(newest, func(n *Commit) bool { return g.Contains(n.Hash, commit.Hash) }) {
-			newest = append(newest, commit)
-		}
-	}
-	return newest
-}
-
-// Find returns the newest commit under tip that made the change with that id, or nil.
-func (g *Graph) Find(tip object.Hash, id ID) *Commit {
-	for commit := range g.Log(tip) {
-		if commit.ID() == id && (commit.IsOperation() || commit.IsEdit()) {
-			return commit
-		}
-	}
-	return nil
-}

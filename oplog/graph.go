@@ -2,6 +2,8 @@ package oplog
 
 import (
 	"cmp"
+	"errors"
+	"hash/maphash"
 	"slices"
 
 	"cabecao-node/internal/abort"
@@ -27,6 +29,17 @@ func (c *Commit) IsOperation() bool {
 
 // IsUndo reports whether the commit is an undo, a redo or a restore that someone asked for.
 func (c *Commit) IsUndo() bool { return c.IsOperation() && c.Action() == "revert" }
+
+// TakesBack reports whether the commit is an undo of other commits. The restore of one note names none, and is
+// a write like any other.
+func (c *Commit) TakesBack() bool { return c.IsUndo() && (len(c.Reverts) > 0 || c.Restores != "") }
+
+// IsWrite reports whether the commit is someone's own change to the files: an edit, or any other operation.
+func (c *Commit) IsWrite() bool { return c.IsEdit() || c.IsOperation() && !c.TakesBack() }
+
+// Replayed reports whether the commit is certainly not the first made of its change: a replay keeps the
+// author's date and takes a new committer's date.
+func (c *Commit) Replayed() bool { return !c.Committer.When.Equal(c.Author.When) }
 
 // IsEdit reports whether the commit holds edits made outside Cabeção, gathered by a sync or by plain git.
 func (c *Commit) IsEdit() bool {
@@ -65,13 +78,21 @@ type Graph struct {
 	undos       map[ID][]*Commit // commits with that id that name others in Reverts
 	namers      map[ID][]*Commit // commits that name that id in Reverts
 	whole       object.Hash      // every undo under it has been read
+	searched    object.Hash      // the tip of the last search
+	// first is the first commit read with each id, by the id's hash to save memory; twins, all that share one.
+	first map[uint64]object.Hash
+	twins map[ID][]object.Hash
 }
 
 // NewGraph returns a graph over the store.
 func NewGraph(store object.Store) *Graph {
-	return &Graph{Store: store, Contents: object.Unfiltered{Store: store}, commits: map[object.Hash]*Commit{}, generations: map[object.Hash]uint64{},
-		undos: map[ID][]*Commit{}, namers: map[ID][]*Commit{}}
+	return &Graph{Store: store, Contents: object.Unfiltered{Store: store},
+		commits: map[object.Hash]*Commit{}, generations: map[object.Hash]uint64{},
+		undos: map[ID][]*Commit{}, namers: map[ID][]*Commit{},
+		first: map[uint64]object.Hash{}, twins: map[ID][]object.Hash{}}
 }
+
+var idSeed = maphash.MakeSeed()
 
 const keptCommits = 5000
 
@@ -132,7 +153,19 @@ func (g *Graph) generation(h object.Hash) uint64 {
 func (g *Graph) keep(c *Commit) {
 	_, before := g.generations[c.Hash]
 	g.commits[c.Hash], g.generations[c.Hash] = c, c.generation
-	if before || len(c.Reverts) == 0 {
+	if before || c.Op == "" {
+		return
+	}
+	key := maphash.String(idSeed, string(c.Op))
+	switch first, shared := g.first[key]; {
+	case !shared:
+		g.first[key] = c.Hash
+	case g.twins[c.Op] == nil:
+		g.twins[c.Op] = []object.Hash{first, c.Hash}
+	default:
+		g.twins[c.Op] = append(g.twins[c.Op], c.Hash)
+	}
+	if len(c.Reverts) == 0 {
 		return
 	}
 	g.undos[c.Op] = append(g.undos[c.Op], c)
@@ -154,6 +187,15 @@ func (g *Graph) Diff(from, to object.Hash) []object.Change {
 	changes, err := object.Diff(g.Store, from, to)
 	abort.If(err)
 	return changes
+}
+
+// noteDiff is Diff without the catalog and the journal.
+func (g *Graph) noteDiff(from, to object.Hash) []object.Change {
+	brain, err := config.Read(g.Store, g.Contents, to)
+	if _, invalid := errors.AsType[*config.Error](err); !invalid {
+		abort.If(err)
+	}
+	return slices.DeleteFunc(g.Diff(from, to), func(change object.Change) bool { return brain.Generated(change.Path) })
 }
 
 // Changes lists the files that the commit changed.
@@ -194,4 +236,19 @@ func (g *Graph) Content(tree object.Hash, path string) []byte {
 		return nil
 	}
 	return abort.Must(g.Contents.Read(tree, path, entry.Hash))
+}
+
+// Comparable is an entry's content, for comparing with another's. One that cannot be read here, or is kept in
+// LFS, gives its blob's name.
+func (g *Graph) Comparable(tree object.Hash, path string, entry object.Entry) []byte {
+	if !entry.Exists() {
+		return nil
+	}
+	if entry.Mode.IsFile() && abort.Must(g.Contents.Filter(tree, path)) != "lfs" {
+		content, err := g.Contents.Read(tree, path, entry.Hash)
+		if !errors.Is(err, object.ErrFilter) {
+			return abort.Must(content, err)
+		}
+	}
+	return []byte(entry.Hash.String())
 }

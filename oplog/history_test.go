@@ -121,9 +121,7 @@ func TestIdsThatNameEachOtherEnd(t *testing.T) {
 	g := NewGraph(store)
 	fresh := g.Range(tip)
 	state := g.At(tip)
-	state.Cancellations(g.Touched(fresh...))
-	state.Disagreements(fresh)
-	state.Unheard(fresh)
+	g.Span(fresh, tip).Corrections([]ID{"W"})
 	if state.Undone("C") || state.Undone("A") == state.Undone("B") {
 		t.Errorf("undone: A %v, B %v, C %v", state.Undone("A"), state.Undone("B"), state.Undone("C"))
 	}

@@ -15,6 +15,7 @@ func (g *Graph) search(tip object.Hash, text string) []*Commit {
 	}
 	found, err := g.Search(tip, text)
 	abort.If(err)
+	g.searched = tip
 	commits := make([]*Commit, len(found))
 	for i, h := range found {
 		commits[i] = g.Get(h)
@@ -48,7 +49,7 @@ func (g *Graph) Mentioning(tip object.Hash, text string, one bool) iter.Seq[Row]
 		slices.SortFunc(found, func(a, b *Commit) int {
 			return cmp.Or(cmp.Compare(b.generation, a.generation), b.Committer.When.Compare(a.Committer.When), byGeneration(a, b))
 		})
-		g.readAround(tip, found, false)
+		g.readAround(tip, found)
 		state, closings := g.At(tip), map[string][]*Commit{"": nil}
 		for _, commit := range found {
 			if _, known := closings[commit.Session]; !known {
@@ -72,13 +73,8 @@ func (s *State) row(c *Commit) Row {
 	return Row{Commit: c}
 }
 
-// ReadChain reads every undo that bears on what the commits undo or redo, which is all that a State needs
-// to answer for those writes.
-func (g *Graph) ReadChain(tip object.Hash, commits []*Commit) { g.readAround(tip, commits, true) }
-
-// readAround reads the undos that name the commits, those that name them, and so on; with down, also those
-// around whatever any of them names.
-func (g *Graph) readAround(tip object.Hash, commits []*Commit, down bool) {
+// readAround reads the undos that name the commits, those that name them, and so on.
+func (g *Graph) readAround(tip object.Hash, commits []*Commit) {
 	const mostSearches = 20
 	if !g.whole.IsZero() {
 		g.Range(tip, g.whole)
@@ -88,14 +84,8 @@ func (g *Graph) readAround(tip object.Hash, commits []*Commit, down bool) {
 	var queue []ID
 	seen := map[ID]bool{}
 	add := func(commit *Commit) {
-		ids := []ID{commit.ID()}
-		if down {
-			ids = append(ids, commit.Reverts...)
-		}
-		for _, id := range ids {
-			if !seen[id] {
-				seen[id], queue = true, append(queue, id)
-			}
+		if id := commit.ID(); !seen[id] {
+			seen[id], queue = true, append(queue, id)
 		}
 	}
 	for _, commit := range commits {

@@ -1,13 +1,14 @@
 package oplog
 
 import (
+	"cmp"
 	"slices"
 
 	"cabecao-node/internal/object"
 )
 
-// State says what stands and what is undone in the history under some tips: an id is undone if a commit
-// whose own id stands names it in Reverts. It goes by ids, so twins share their fate.
+// State is the list as Cabeção reads it, in the history under some tips: an id is undone if a commit whose
+// own id stands names it in Reverts. Span.Corrections keeps it equal to the rule for what stands.
 //
 // It knows the undos that the graph has read. Those newer than a commit are read on the way to it; to
 // ask about an id without walking to it, Get every commit that has Reverts first.
@@ -23,15 +24,6 @@ func (g *Graph) At(tips ...object.Hash) *State {
 	return &State{graph: g, walk: g.walk().add(left, tips...), undone: map[ID]*Commit{}}
 }
 
-// After returns the state as it will be once a commit on the tips names those ids in Reverts.
-func (g *Graph) After(named []ID, tips ...object.Hash) *State {
-	state := g.At(tips...)
-	for _, id := range named {
-		state.undone[id] = &Commit{}
-	}
-	return state
-}
-
 // Has reports whether the commit is in this history.
 func (s *State) Has(c *Commit) bool { return c.generation >= s.floor && s.walk.reaches(c) }
 
@@ -42,7 +34,7 @@ func (s *State) within(commits []*Commit) []*Commit {
 	return kept
 }
 
-// UndoneBy returns the newest standing commit that undoes the id, or nil if it stands.
+// UndoneBy returns the newest standing commit that undoes the id, an undo if there is one, or nil if it stands.
 func (s *State) UndoneBy(id ID) *Commit {
 	by, known := s.undone[id]
 	if known {
@@ -50,7 +42,7 @@ func (s *State) UndoneBy(id ID) *Commit {
 	}
 	s.undone[id] = nil // ids that name each other in a ring end here
 	for _, namer := range s.within(s.graph.namers[id]) {
-		if namer.Op != id && !s.Undone(namer.Op) {
+		if namer.Op != id && !s.Undone(namer.Op) && (by == nil || namer.IsUndo() || !by.IsUndo()) {
 			by = namer
 		}
 	}
@@ -70,63 +62,23 @@ func (s *State) Undo(id ID) *Commit {
 	return nil
 }
 
-// Touched lists the changes whose standing the commits bear on: their own, or, through any number of
-// undos, those of the writes that they name.
-func (g *Graph) Touched(commits ...*Commit) []ID {
-	var writes []ID
-	seen := map[ID]bool{}
-	var follow func(id ID)
-	follow = func(id ID) {
-		if seen[id] {
-			return
-		}
-		seen[id] = true
-		if len(g.undos[id]) == 0 {
-			writes = append(writes, id)
-		}
-		for _, undo := range g.undos[id] {
-			for _, target := range undo.Reverts {
-				follow(target)
-			}
-		}
-	}
-	for _, commit := range commits {
-		if len(commit.Reverts) > 0 || commit.IsOperation() || commit.IsEdit() {
-			follow(commit.ID())
-		}
-	}
-	return writes
-}
-
 // Namers lists the commits that name the id in Reverts, oldest first.
 func (s *State) Namers(id ID) []*Commit { return s.within(s.graph.namers[id]) }
 
-// above lists the commits that name any of the ids, those that name theirs, and so on, oldest first.
-func (s *State) above(ids ...ID) []*Commit {
-	var commits []*Commit
-	seen := map[object.Hash]bool{}
-	for queue := slices.Clone(ids); len(queue) > 0; queue = queue[1:] {
-		for _, namer := range s.graph.namers[queue[0]] {
-			if !seen[namer.Hash] && s.Has(namer) {
-				seen[namer.Hash] = true
-				commits, queue = append(commits, namer), append(queue, namer.Op)
-			}
+// Related lists the other commits of this history that have the commit's id, or name it.
+func (s *State) Related(c *Commit) []*Commit {
+	g := s.graph
+	if c.Op != "" && c.Replayed() && g.Search != nil {
+		g.search(cmp.Or(g.searched, c.Hash), string(c.Op)) // its twin may be far below anything that was read
+	}
+	related := slices.Clone(g.namers[c.ID()])
+	for _, h := range g.twins[c.Op] {
+		if h != c.Hash {
+			twin, _ := g.Load(h) // it may have been a draft that was never stored
+			related = append(related, twin)
 		}
 	}
-	OldestFirst(commits)
-	return commits
-}
-
-// Linked adds to the writes all those that share an undo or a cancellation with them, and sorts them.
-func (s *State) Linked(writes []ID) []ID {
-	for {
-		linked := append(s.graph.Touched(s.above(writes...)...), writes...)
-		slices.Sort(linked)
-		if linked = slices.Compact(linked); slices.Equal(linked, writes) {
-			return linked
-		}
-		writes = linked
-	}
+	return s.within(slices.DeleteFunc(related, func(c *Commit) bool { return c == nil }))
 }
 
 // IsRedo reports whether the undo brings writes back, and takes none away.

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"cabecao-node/internal/config"
 	"cabecao-node/internal/object"
+	"cabecao-node/internal/patch"
 	"cabecao-node/internal/problem"
 	"cabecao-node/oplog"
 	"cabecao-node/oplog/reconcile"
@@ -32,6 +34,8 @@ type Plan struct {
 	// Title says what it does, to the person; Ask means that they must agree first.
 	Title string
 	Ask   bool
+	// Preview lists the notes whose changes are shown with the question.
+	Preview []string
 }
 
 func (p Planner) plan(tree object.Hash, title string, changes ...string) Plan {
@@ -60,7 +64,33 @@ func (p Planner) Question(plan Plan) Question {
 		fmt.Fprintln(&binding, change)
 	}
 	summary.WriteString("\nThat changes " + problem.Count(len(notes), "file") + "." + Indented(rows))
+	for _, change := range notes {
+		if slices.Contains(plan.Preview, change.Path) {
+			summary.WriteString(p.preview(change, plan.Tree))
+		}
+	}
 	return Question{summary.String(), binding.String()}
+}
+
+// preview is a change to a note as a unified diff, without what a terminal would act on.
+func (p Planner) preview(change object.Change, tree object.Hash) string {
+	const longest = 200
+	version := func(tree object.Hash, entry object.Entry) patch.Version {
+		return patch.Version{Exists: entry.Exists(), Text: string(p.Graph.Comparable(tree, change.Path, entry))}
+	}
+	before, after := version(p.tree(), change.From), version(tree, change.To)
+	if text := before.Text + after.Text; len(text) > 1<<20 || !utf8.ValidString(text) || strings.Contains(text, "\x00") {
+		return ""
+	}
+	diff := patch.Compare(change.Path, change.Path, before, after).Diff
+	var lines []string
+	for line := range strings.Lines(diff) {
+		lines = append(lines, line[:1]+oplog.OneLine(line[1:]))
+	}
+	if len(lines) > longest {
+		lines = append(lines[:longest], fmt.Sprintf("and %d more lines", len(lines)-longest))
+	}
+	return "\n\n" + strings.Join(lines, "\n")
 }
 
 func verb(c object.Change) string {

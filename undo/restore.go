@@ -97,65 +97,112 @@ func (p Planner) Point(given string, tags []Point) (Point, error) {
 	if len(name) >= shortestPrefix && isHex(name) {
 		for commit := range p.Graph.Log(p.Head) {
 			if strings.HasPrefix(commit.Hash.String(), strings.ToLower(name)) {
-				return Point{Commit: commit.Hash, Date: commit.Author.When}, nil
+				return pointAfter(commit), nil
 			}
 		}
 	}
 	// Tags are never pushed, but one from another machine ends in its consolidation's id.
 	id := name[strings.LastIndex(name, "-")+1:]
 	rows, err := p.Session(id)
-	if err != nil && (refusal.Is(err, refusal.NotFound) || len(id) < shortestPrefix) {
-		return Point{}, refusal.New(refusal.NotFound, "%.120q is not a restore tag here, a consolidation's id or a commit", given).Try(seePoints)
-	} else if err != nil {
-		return Point{}, err
+	if id != name && err != nil {
+		rows, err = p.Session(name) // a session that an agent's hook named may have hyphens of its own
 	}
-	oldest := rows[len(rows)-1]
-	return Point{ID: oldest.Session, Commit: oldest.Parents[0], Date: oldest.Author.When}, nil
+	if err == nil {
+		oldest := rows[len(rows)-1]
+		return Point{ID: oldest.Session, Commit: oldest.Parents[0], Date: oldest.Author.When}, nil
+	}
+	var row oplog.Row
+	if refusal.Is(err, refusal.NotFound) {
+		row, err = p.Operation(name)
+	}
+	switch {
+	case err == nil:
+		return pointAfter(row.Commit), nil
+	case refusal.Is(err, refusal.NotFound) || len(name) < shortestPrefix:
+		return Point{}, refusal.New(refusal.NotFound,
+			"%.120q is not a restore tag here, a commit, or the id of a session, an operation or an edit", given).Try(seePoints)
+	}
+	return Point{}, err
 }
 
-// Restore plans the one commit whose files are the point's, and which names every operation since.
-func (p Planner) Restore(point Point) Plan {
-	plan := p.plan(p.Graph.Get(point.Commit).Tree, "", "revert: restaurar "+point.Name())
-	plan.Ask, plan.Message.Restores = true, point.Commit.String()
+func pointAfter(c *oplog.Commit) Point { return Point{Commit: c.Hash, Date: c.Author.When} }
 
-	since := p.Graph.Range(p.Head, point.Commit)
-	// A twin of something that the point already had is not since.
-	var edges []object.Hash
-	inside := map[object.Hash]bool{}
-	for _, commit := range since {
-		inside[commit.Hash] = true
-		edges = append(edges, slices.DeleteFunc(slices.Clone(commit.Parents), func(h object.Hash) bool { return inside[h] })...)
-	}
-	named := map[oplog.ID]bool{}
-	for _, edge := range edges {
-		for _, commit := range p.Graph.Range(point.Commit, edge) {
-			named[commit.Op] = true
+// PointAt finds the brain as it was at a time: the newest commit that was made by then.
+func (p Planner) PointAt(moment time.Time) (Point, error) {
+	var found *oplog.Commit
+	for commit := range p.Graph.Log(p.Head) {
+		if found = commit; !commit.Committer.When.After(moment) {
+			return pointAfter(commit), nil
 		}
 	}
+	return Point{}, refusal.New(refusal.NotFound, "the brain's history begins at %s",
+		found.Committer.When.Local().Format("2006-01-02 15:04:05")).Try("Give a later time.")
+}
+
+// RestoreNote plans the operation that gives one note the text that it had at a point. The note may have been
+// renamed or deleted since, and if it was not there yet it is removed.
+func (p Planner) RestoreNote(point Point, name string) (Plan, error) {
+	then, brain := p.Graph.Get(point.Commit).Tree, p.Writer.Config(p.tree())
+	old := name
+	if !p.Graph.Entry(then, name).Exists() {
+		old = cmp.Or(p.Reconciler.Moves(p.Graph.Range(p.Head, point.Commit)).Reversed()[name], name)
+	}
+	was, is := p.Graph.Entry(then, old), p.Graph.Entry(p.tree(), name)
+	switch {
+	case !was.Exists() && !is.Exists():
+		return Plan{}, refusal.New(refusal.NotFound, "there is no %.200q now, and there was none at %s", name, point.Name()).
+			Try("Give its path in the brain. `cabecao-node history` lists what changed.")
+	case was.Mode == object.Dir || is.Mode == object.Dir || brain.Generated(name):
+		return Plan{}, refusal.New(refusal.InvalidArgument, "%.200q is not a note", name)
+	}
+	was = p.carry(then, old, was, name)
+	if err := p.checkWritable(name, was); err != nil || was == is {
+		return p.plan(p.tree(), ""), err
+	}
+	plan := p.plan(p.Writer.Edit(p.tree(), map[string]object.Entry{name: was}),
+		"Restore "+oplog.OneLine(name)+" on every machine, as it was at "+oplog.OneLine(point.Name())+".",
+		"revert: "+brain.Say("restaurar ", "restore ")+name+" ("+point.Name()+")")
+	plan.Ask, plan.Preview = true, []string{name}
+	return plan, nil
+}
+
+// Restore plans the one commit whose files are the point's, and which names every operation and edit since.
+func (p Planner) Restore(point Point) Plan {
+	tree := p.Graph.Get(point.Commit).Tree
+	brain := p.Writer.Config(tree)
+	plan := p.plan(tree, "", "revert: "+brain.Say("restaurar ", "restore ")+point.Name())
+	plan.Ask, plan.Message.Restores = true, point.Commit.String()
+
+	since, before := p.Graph.Range(p.Head, point.Commit), p.Graph.At(point.Commit)
 	var machines []string
-	before, now := p.Graph.At(point.Commit), p.Graph.At(p.Head)
+	named := map[oplog.ID]bool{}
 	for _, commit := range slices.Backward(since) {
 		if len(commit.Parents) == 1 && !slices.Contains(machines, commit.Writer()) {
 			machines = append(machines, commit.Writer())
 		}
+		// A twin of something that the point already had is not since.
+		twin := slices.ContainsFunc(before.Related(commit), func(c *oplog.Commit) bool { return c.Op == commit.Op })
 		// A merge that cancelled an undo is named too, or that undo would not stand again.
-		cancels := len(commit.Reverts) > 0 && now.Undo(commit.Op) == nil
-		if named[commit.Op] || !commit.IsOperation() && !cancels || before.Undo(commit.Op) != nil {
+		if twin || named[commit.ID()] || !commit.IsOperation() && !commit.IsEdit() && len(commit.Reverts) == 0 {
 			continue
 		}
-		named[commit.Op] = true
-		plan.Message.Reverts = append(plan.Message.Reverts, commit.Op)
+		named[commit.ID()] = true
+		plan.Message.Reverts = append(plan.Message.Reverts, commit.ID())
 		if commit.IsOperation() {
 			plan.Targets = append(plan.Targets, commit)
 			plan.Message.Changes = append(plan.Message.Changes, commit.RevertLines()...)
 		}
 	}
 	// The point may have an undo that a replay has dropped since, in favour of the same one made elsewhere.
-	after := p.Graph.After(plan.Message.Reverts, p.Head)
-	for _, write := range p.Graph.Touched(since...) {
-		if before.Undone(write) && !after.Undone(write) {
-			plan.Message.Reverts = append(plan.Message.Reverts, write)
+	for _, undo := range p.Graph.Range(point.Commit, p.Head) {
+		for _, id := range undo.Reverts {
+			if before.Undone(id) && before.Undo(id) == nil && !named[id] {
+				named[id], plan.Message.Reverts = true, append(plan.Message.Reverts, id)
+			}
 		}
+	}
+	if !slices.ContainsFunc(p.Graph.Diff(p.tree(), tree), func(c object.Change) bool { return c.Path != brain.IndexMd }) {
+		plan.Message = oplog.Message{}
 	}
 	slices.Sort(machines)
 	plan.Title = "Restore every machine to " + oplog.OneLine(point.Name()) + ", taking back " + problem.Count(len(since), "commit")

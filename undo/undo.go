@@ -1,6 +1,8 @@
 package undo
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -25,17 +27,12 @@ const (
 
 // Undo plans the one commit that takes back what was chosen.
 func (p Planner) Undo(choice Choice) (Plan, error) {
-	rows, exact, err := p.choose(choice)
+	rows, ask, err := p.choose(choice)
 	if err != nil {
 		return Plan{}, err
 	}
 	plan := p.plan(p.tree(), "Undo "+problem.Count(len(rows), "operation")+":")
 	for _, row := range rows {
-		var clashes []string
-		if plan.Tree, clashes = p.Reconciler.Apply(plan.Tree, row.Tree, p.Graph.Before(row.Commit)); len(clashes) > 0 {
-			return Plan{}, refusal.New(refusal.Conflict, "%s cannot be undone: a later change touches the same lines of %s", row.ID(), problem.Some(clashes)).
-				Try("Nothing was changed. Undo the later change first (`cabecao-node history NOTE` lists them), or edit the note.")
-		}
 		lines := row.RevertLines()
 		if row.IsEdit() {
 			lines = nil
@@ -46,23 +43,51 @@ func (p Planner) Undo(choice Choice) (Plan, error) {
 		plan.Targets = append(plan.Targets, row.Commit)
 		plan.Message.Changes = append(plan.Message.Changes, lines...)
 		plan.Message.Reverts = append(plan.Message.Reverts, row.ID())
-		if p.Caller.IsPerson() {
-			plan.Ask = choice == Choice{} && row.Machine != "" && row.Machine != p.Writer.Machine
-		} else {
-			plan.Ask = plan.Ask || !exact || !row.ByAgent()
-		}
 	}
 	if len(plan.Message.Changes) == 0 {
 		plan.Message.Changes = []string{"revert: edit"}
 	}
-	if slices.ContainsFunc(plan.Targets, (*oplog.Commit).IsUndo) {
-		p.Graph.ReadChain(p.Head, plan.Targets)
+	undoing := p.Reconciler.TakeBack(p.Head, plan.Targets)
+	if rows[0].UndoneBy != "" && !undoing.Flips {
+		return Plan{}, p.alreadyUndone(choice, rows[0])
 	}
+	if plan.Tree, plan.Ask = undoing.Tree, ask; choice.Op+choice.Session == "" && p.Caller.IsPerson() {
+		if edit := p.newestChange(); edit.IsEdit() {
+			plan.Ask = true
+			plan.Title = fmt.Sprintf("The newest change is an edit, %s. It stays; `cabecao-node undo --op %s` takes it back.\n%s",
+				Describe(edit), edit.ID(), plan.Title)
+		}
+	}
+	if len(undoing.Clashes) == 0 {
+		return plan, nil
+	}
+	later := make([]string, len(undoing.Blockers))
+	for i, commit := range undoing.Blockers {
+		later[i] = string(commit.ID()) + " " + Describe(commit)
+	}
+	if !choice.Anyway {
+		return Plan{}, refusal.New(refusal.Conflict, "%s cannot be undone: later changes to %s are in the way%s",
+			cmp.Or(choice.Session, string(rows[0].ID())), problem.Some(undoing.Clashes), Indented(later)).
+			Try("Nothing was changed. Undo those first, or add --anyway to put what clashes back as it was before.")
+	}
+	plan.Ask, plan.Preview = true, undoing.Clashes
+	plan.Title = "These later changes lose what clashes, until you redo:" + Indented(later) + "\n" + plan.Title
 	return plan, nil
 }
 
-// choose finds the standing operations that were meant, newest first, and whether they were named in full.
-func (p Planner) choose(choice Choice) (rows []oplog.Row, exact bool, err error) {
+// newestChange is the newest operation or edit that stands. There must be one.
+func (p Planner) newestChange() (commit *oplog.Commit) {
+	for row := range p.Graph.Rows(p.Head) {
+		if commit = row.Commit; row.UndoneBy == "" {
+			break
+		}
+	}
+	return commit
+}
+
+// choose finds the operations that were meant, newest first, and whether the caller must agree to that.
+func (p Planner) choose(choice Choice) (rows []oplog.Row, ask bool, err error) {
+	person, exact := p.Caller.IsPerson(), false
 	switch {
 	case choice.Op != "" && choice.Session != "":
 		return nil, false, refusal.New(refusal.Usage, "give an operation or a session, not both")
@@ -72,8 +97,9 @@ func (p Planner) choose(choice Choice) (rows []oplog.Row, exact bool, err error)
 		rows, exact, err = p.matching("session", choice.Session, sessionOf)
 	default:
 		for row := range p.Graph.Rows(p.Head) {
-			if row.IsOperation() && row.UndoneBy == "" && (p.Caller.IsPerson() || row.ByAgent() && row.Machine == p.Writer.Machine) {
-				return []oplog.Row{row}, true, nil
+			own := row.Machine == p.Writer.Machine
+			if row.IsOperation() && row.UndoneBy == "" && (person || row.ByAgent() && own) {
+				return []oplog.Row{row}, !own && row.Machine != "", nil
 			}
 		}
 		return nil, false, refusal.New(refusal.NothingToUndo, "there is no operation to undo").
@@ -82,12 +108,36 @@ func (p Planner) choose(choice Choice) (rows []oplog.Row, exact bool, err error)
 	if err != nil {
 		return nil, false, err
 	}
-	newest := rows[0]
-	if rows = slices.DeleteFunc(rows, func(row oplog.Row) bool { return row.UndoneBy != "" }); len(rows) == 0 {
-		return nil, false, refusal.New(refusal.AlreadyUndone, "%s is already undone, by %s", choice.Op+choice.Session, newest.UndoneBy).
-			Try("To redo it, run: cabecao-node undo --op %s", newest.UndoneBy)
+	byPerson := func(row oplog.Row) bool { return !row.ByAgent() }
+	if choice.Session != "" && exact && !person {
+		if rows = slices.DeleteFunc(rows, byPerson); len(rows) == 0 {
+			return nil, false, refusal.New(refusal.NothingToUndo, "no agent made an operation in the session %s", choice.Session).
+				Try("The person's operations are undone one by one, with --op and their agreement.")
+		}
 	}
-	return rows, exact, nil
+	// An undo that the node counted as one with its double can still be redone by its own id.
+	newest := rows[0]
+	if by := p.Graph.At(p.Head).UndoneBy(newest.ID()); choice.Op == "" || !newest.IsUndo() || by == nil || by.IsUndo() {
+		rows = slices.DeleteFunc(rows, func(row oplog.Row) bool { return row.UndoneBy != "" })
+	}
+	if len(rows) == 0 {
+		return nil, false, p.alreadyUndone(choice, newest)
+	}
+	return rows, !person && (!exact || slices.ContainsFunc(rows, byPerson)), nil
+}
+
+func (p Planner) alreadyUndone(choice Choice, row oplog.Row) error {
+	list, by := p.Graph.At(p.Head), row.UndoneBy
+	for _, namer := range list.Namers(row.ID()) {
+		if namer.IsUndo() && list.Undo(row.UndoneBy) == nil { // the node's own commits cannot be undone
+			by = namer.Op
+		}
+	}
+	refused := refusal.New(refusal.AlreadyUndone, "%s is already undone, by %s", choice.Op+choice.Session, by)
+	if list.Undo(by) == nil {
+		return refused.Try(seeList)
+	}
+	return refused.Try("To redo it, run: cabecao-node undo --op %s", by)
 }
 
 func isHex(text string) bool { return strings.Trim(strings.ToLower(text), "0123456789abcdef") == "" }

@@ -54,6 +54,7 @@ func (m *machine) commitFiles(paths []string, message oplog.Message) *oplog.Comm
 	commit := m.commit(m.staged(paths), message, c.head)
 	c.put(catalogFile, w.flat(commit.Tree)[catalogFile])
 	c.setHead(commit.Hash)
+	w.logf("%s:   Cabeção makes %v", m.name, w.show(commit.Hash))
 	return commit
 }
 
@@ -121,6 +122,7 @@ func (m *machine) cabecaoUndo(chosen func(listed) bool) {
 	if !c.checkout(final.Hash) {
 		return
 	}
+	w.logf("%s:   Cabeção makes %v", m.name, w.show(final.Hash))
 	w.ledger.undid(final)
 	if final.Tree != tree && !w.bare {
 		raw := final.Commit
@@ -151,6 +153,7 @@ func (m *machine) cabecaoFinish() {
 	closing := m.commit(c.tree(), message, point.Commit)
 	w.ledger.folded(closing, since)
 	c.setHead(closing.Hash)
+	w.logf("%s:   Cabeção makes %v", m.name, w.show(closing.Hash))
 }
 
 // cabecaoSync commits the edits, fetches, replays or merges, moves the branch and pushes. The node runs
@@ -169,13 +172,16 @@ func (m *machine) cabecaoSync(tries int) {
 	}
 	c.receive(w.remote)
 	m.track(w.remote)
-	tip := c.head
+	tip, remote := c.head, w.remote
 	target, dropped := m.integrate(tip, w.remote)
 	m.syncing = true
 	m.later(w.between(time.Millisecond, 100*time.Millisecond), func() {
 		if c.locked || c.head != tip || !c.checkout(target) {
 			m.cabecaoSync(tries - 1)
 			return
+		}
+		for _, commit := range w.git.Graph.Range(target, tip, remote) {
+			w.logf("%s:   Cabeção makes %v", m.name, w.show(commit.Hash))
 		}
 		w.ledger.dropped(dropped)
 		c.flushAll()

@@ -112,10 +112,31 @@ func (l *ledger) inHistory(tips ...object.Hash) map[line]bool {
 	return found
 }
 
+// touched lists the writes that an undo bears on, through any number of undos that people made.
+func (l *ledger) touched(commit *oplog.Commit) (writes []oplog.ID) {
+	for _, id := range commit.Reverts {
+		if i := slices.IndexFunc(l.wishes, func(w wish) bool { return w.op == id }); i >= 0 {
+			writes = append(writes, l.wishes[i].touched...)
+		} else {
+			writes = append(writes, id)
+		}
+	}
+	return writes
+}
+
+func (l *ledger) find(head object.Hash, id oplog.ID) *oplog.Commit {
+	for commit := range l.w.git.Graph.Log(head) {
+		if commit.Op == id {
+			return commit
+		}
+	}
+	return nil
+}
+
 // undid records an undo, a redo or a restore.
 func (l *ledger) undid(commit *oplog.Commit) {
 	git := l.w.git
-	made := wish{op: commit.Op, hash: commit.Hash, knew: map[oplog.ID]bool{}, undone: map[oplog.ID]bool{}, touched: git.Graph.Touched(commit)}
+	made := wish{op: commit.Op, hash: commit.Hash, knew: map[oplog.ID]bool{}, undone: map[oplog.ID]bool{}, touched: l.touched(commit)}
 	for _, earlier := range git.Graph.Range(commit.Parents[0]) {
 		made.knew[earlier.Op] = true
 	}
@@ -254,7 +275,7 @@ func (l *ledger) wanted(write oplog.ID, head object.Hash, present map[oplog.ID]b
 // one with its double. Nothing then tells it from a redo that was made there.
 func (l *ledger) seemsKnown(undo wish, redos []wish, head object.Hash) bool {
 	return slices.ContainsFunc(redos, func(redo wish) bool {
-		replay := l.w.git.Graph.Find(head, redo.op)
+		replay := l.find(head, redo.op)
 		return redo.chained && !l.left[redo.hash] && replay != nil && l.w.git.Graph.At(replay.Parents...).Undone(undo.op)
 	})
 }

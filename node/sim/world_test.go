@@ -92,7 +92,7 @@ func newWorld(s setting, trace *strings.Builder) *world {
 	w.git = &oplog.Writer{Graph: oplog.NewGraph(w.store), Catalog: catalog.New(w.store, object.Unfiltered{Store: w.store}), Entropy: w.entropy}
 	w.ledger = newLedger(w)
 
-	files := map[string]object.Entry{config.FileName: w.blob(`{"schemaVersion": 1}`), config.Journal: w.blob("# Diário\n\n")}
+	files := map[string]object.Entry{config.FileName: w.blob(`{"schemaVersion": 1, "noteDirs": ["wiki", "memory", "raw"], "indexMd": "index.md"}`), config.Journal: w.blob("# Diário\n\n")}
 	for n := range firstNotes {
 		files[fmt.Sprintf("wiki/n%d.md", n)] = w.blob(blankNote(fmt.Sprint("n", n), slots))
 	}

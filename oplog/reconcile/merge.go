@@ -2,181 +2,237 @@ package reconcile
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
-	"maps"
+	"path"
 	"slices"
+	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/merge"
 	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
 	"cabecao-node/oplog"
 )
 
-// side is one of the two histories of a merge.
-type side struct {
-	tip     *oplog.Commit
-	commits []*oplog.Commit // those that the other side lacks, oldest first
-	state   *oplog.State
-	tree    object.Hash
-	writers map[string][]*oplog.Commit // by path, read only if something clashes
-	undone  *[]step                    // likewise
-}
-
-func (r *Reconciler) side(tip, other object.Hash) *side {
-	commit := r.Graph.Get(tip)
-	return &side{tip: commit, commits: r.Graph.Range(tip, other), state: r.Graph.At(tip), tree: commit.Tree}
-}
-
-// merging is one merge in the making.
-type merging struct {
-	*Reconciler
-	sides  [2]*side
-	remote object.Hash
-	truth  *oplog.State // what will stand after the merge
-	copies []conflictCopy
-}
-
-// byNode ends the first body line of the node's own merges.
+// byNode ends the first body line of the node's own commits.
 const byNode = " (cabecao-node)"
 
-// merge joins two diverged commits. Made holds the merges of bases that this one has needed so far.
-func (r *Reconciler) merge(a, b, remote object.Hash, made map[[2]object.Hash]object.Hash) object.Hash {
-	if bytes.Compare(a[:], b[:]) > 0 {
+func madeByNode(c *oplog.Commit) bool {
+	return len(c.Changes) > 0 && !c.IsOperation() && strings.HasSuffix(c.Changes[0], byNode)
+}
+
+// Integrate returns the commit that holds both ours and theirs: one of them, a merge, or a repair on top of
+// either. Remote is the remote's head, if known, and only decides who wins a clash. The two must have a common
+// ancestor.
+func (r *Reconciler) Integrate(ours, theirs, remote object.Hash) object.Hash {
+	if r.Graph.Contains(ours, theirs) {
+		return ours
+	}
+	settled := r.Settle(r.mendConfig(theirs, ours), ours)
+	if r.Graph.Contains(settled, ours) {
+		return settled
+	}
+	a, b := r.Settle(ours, theirs), settled
+	switch {
+	case r.Graph.Contains(a, b): // both made the same repair
+		return a
+	case bytes.Compare(a[:], b[:]) > 0:
 		a, b = b, a
 	}
-	if known, ok := made[[2]object.Hash{a, b}]; ok {
-		return known
+	m := r.merging(a, b, remote)
+	if m.clashed && m.onRemote(1) && !m.onRemote(0) {
+		m = r.merging(b, a, remote)
 	}
-	var base object.Hash
-	bases := r.Graph.Bases([]object.Hash{a}, []object.Hash{b})
-	for i, next := range bases {
-		if i > 0 {
-			next = r.merge(base, next, object.Hash{}, made)
-		}
-		base = next
-	}
-	m := &merging{Reconciler: r, sides: [2]*side{r.side(a, b), r.side(b, a)}, remote: remote}
-	fresh := slices.Concat(m.sides[0].commits, m.sides[1].commits)
-	cancelled := r.Graph.At(a, b).Cancellations(r.Graph.Touched(fresh...))
-	m.truth = r.Graph.After(slices.Concat(cancelled, r.Graph.After(cancelled, a, b).Overruled(r.Graph.Touched(fresh...))), a, b)
-
-	from := m.align(base)
-	if len(bases) > 1 {
-		from = m.withoutStrayCopies(from)
-	}
-	result := r.trees(from, m.sides[0].tree, m.sides[1].tree)
-	for _, clash := range result.Clashes {
-		result.Keep(clash, m.settleClash(clash))
-	}
-	tree, displaced := r.write(result)
-	for _, file := range displaced {
-		owner := m.sides[0]
-		if r.Graph.Entry(owner.tree, file.Path) != file.Entry {
-			owner = m.sides[1]
-		}
-		m.keepCopy(owner, file)
-	}
-	tree, lines := r.addCopies(tree, m.copies)
-
-	message := oplog.Message{Changes: []string{"sync: mudanças de outra máquina" + byNode}, Reverts: cancelled}
+	tree, lines := r.addCopies(m.tree, m.copies)
+	brain := r.Writer.Config(tree)
+	title := brain.Say("sync: mudanças de outra máquina", "sync: changes from another machine")
 	if len(lines) > 0 {
-		message.Changes = append([]string{"conflict: " + count(len(lines), "arquivo", "arquivos") + " com conflito preservado" + byNode}, lines...)
+		title = fmt.Sprintf(brain.Say("conflict: arquivos com conflito preservado: %d", "conflict: files kept as copies: %d"), len(lines))
 	}
-	// Among commits of the same second, `git log` lists the first parent's first.
-	parents := []object.Hash{a, b}
-	if slices.ContainsFunc(m.sides[0].commits, func(c *oplog.Commit) bool { return slices.Contains(cancelled, c.Op) }) {
-		slices.Reverse(parents)
-	}
-	merged := r.Writer.Derive(parents, tree, message)
-	fresh = append(fresh, merged)
-	tip := r.repeat(r.audit(r.confirm(merged.Hash, merged.Tree, r.Graph.At(merged.Hash).Disagreements(fresh), nil), fresh), fresh)
-	made[[2]object.Hash{a, b}] = tip
-	return tip
+	message := oplog.Message{Changes: append([]string{title + byNode}, lines...), Reverts: m.corrections}
+	return r.Writer.Derive(m.tips[:], tree, message).Hash
 }
 
-func count(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprint(n, " ", many)
+// merging is one merge in the making. The first tip wins what nothing else decides.
+type merging struct {
+	*Reconciler
+	tips   [2]object.Hash
+	fresh  [2][]*oplog.Commit // what each tip has and the other lacks, oldest first
+	remote object.Hash
+
+	tree        object.Hash
+	copies      []conflictCopy
+	corrections []oplog.ID
+	clashed     bool // the order of the tips mattered
 }
 
-// align returns the tree to merge from, and prepares the sides, so that what both did separately does
-// not count as a difference between them: the base gains the twins, and all three take the final word on
-// each write that both sides bear on.
-func (m *merging) align(base object.Hash) object.Hash {
-	var tree object.Hash
-	if !base.IsZero() {
-		tree = m.Graph.Get(base).Tree
+func (r *Reconciler) merging(a, b, remote object.Hash) *merging {
+	m := &merging{Reconciler: r, tips: [2]object.Hash{a, b}, remote: remote,
+		fresh: [2][]*oplog.Commit{r.Graph.Range(a, b), r.Graph.Range(b, a)}}
+	if onlyJoins(m.fresh[0]) && !onlyJoins(m.fresh[1]) {
+		return r.merging(b, a, remote)
 	}
-	tips := []object.Hash{base}
-	for _, original := range m.originals(m.sides[0].commits, m.sides[1].commits) {
-		tree, _ = m.Apply(tree, m.Graph.Before(original), original.Tree)
-		tips = append(tips, original.Hash)
+	fresh := slices.Concat(m.fresh[0], m.fresh[1])
+	doubted, bases := r.doubtful(fresh, a, b), r.Graph.Bases(m.tips[:1], m.tips[1:])
+	var span *oplog.Span
+	if len(doubted) > 0 || len(bases) > 1 || slices.ContainsFunc(fresh, func(c *oplog.Commit) bool { return len(c.Reverts) > 0 }) {
+		span = r.Graph.Span(fresh, a, b)
+		m.corrections = span.Corrections(bearOn(span, fresh))
 	}
-	theirs := set(m.Graph.Touched(m.sides[1].commits...))
-	contested := slices.DeleteFunc(m.Graph.Touched(m.sides[0].commits...), func(id oplog.ID) bool { return !theirs[id] })
-	for _, step := range m.steps(m.sides[0].tip.Hash, m.differing(contested, m.Graph.At(tips...))) {
-		tree, _ = m.Apply(tree, step.from, step.to)
+	if m.tree = r.Graph.Get(a).Tree; onlyJoins(m.fresh[1]) {
+		// The first tip has all the same writes, and has decided their clashes.
+		m.clashed = len(r.NoteDiff(m.tree, r.Graph.Get(b).Tree)) > 0
+		return m
 	}
-	for _, s := range m.sides {
-		for _, step := range m.steps(s.tip.Hash, m.differing(contested, s.state)) {
-			var losers []merge.File
-			s.tree, losers = m.force(s.tree, step.from, step.to)
-			for _, file := range losers {
-				m.keepCopy(s, file)
+	base := r.baseTree(a, b)
+	result := r.mergeTrees(base, m.tree, r.Graph.Get(b).Tree, r.sideMoves(a, b))
+	if span == nil {
+		m.settle(result, nil)
+		return m
+	}
+	// No one base will do for a path in which the common ancestors differ.
+	var unsure []string
+	for _, other := range bases {
+		unsure = append(unsure, object.Paths(r.Graph.Diff(base, r.Graph.Get(other).Tree))...)
+	}
+	p := r.replay(span, doubted, a, b)
+	notes := slices.DeleteFunc(p.notes(unsure...), func(n *rebuilt) bool { return len(bases) == 1 && m.oneSided(n, base) })
+	clashed := m.settle(result, notes)
+	if len(bases) > 1 {
+		m.chooseCopies()
+	}
+	tree, copies := p.keep(m.tree, notes, clashed)
+	m.tree, m.copies = tree, append(m.copies, copies...)
+	m.clashed = m.clashed || len(copies) > 0
+	return m
+}
+
+// onlyJoins reports whether the commits bring no change of anyone's.
+func onlyJoins(commits []*oplog.Commit) bool {
+	return !slices.ContainsFunc(commits, func(c *oplog.Commit) bool { return !madeByNode(c) })
+}
+
+func (r *Reconciler) baseTree(a, b object.Hash) object.Hash {
+	bases := r.Graph.Bases([]object.Hash{a}, []object.Hash{b})
+	if len(bases) == 0 {
+		return object.Hash{}
+	}
+	return r.Graph.Get(bases[len(bases)-1]).Tree
+}
+
+// oneSided reports whether one side has nothing to say of the note. The other's version is then right as it is.
+func (m *merging) oneSided(n *rebuilt, base object.Hash) bool {
+	tied := map[object.Hash]bool{}
+	for _, name := range n.names {
+		for _, commit := range slices.Concat(n.ties[name]...) {
+			tied[commit.Hash] = true
+		}
+	}
+	return slices.ContainsFunc([]int{0, 1}, func(side int) bool {
+		changed := n.diff(base, m.Graph.Get(m.tips[side]).Tree)
+		return !slices.ContainsFunc(n.names, func(name string) bool { return changed[name].Path != "" }) &&
+			!slices.ContainsFunc(m.fresh[side], func(c *oplog.Commit) bool { return tied[c.Hash] })
+	})
+}
+
+// settle gives each clash a winner and the loser a copy, but for the rebuilt notes. It returns their paths that clash.
+func (m *merging) settle(result *merge.Result, notes []*rebuilt) map[string]bool {
+	rebuilt, clashed := map[string]bool{}, map[string]bool{}
+	for _, n := range notes {
+		for _, name := range n.names {
+			rebuilt[name] = true
+		}
+	}
+	for _, c := range result.Clashes {
+		m.clashed = true
+		if _, isCopy := note.CopyOf(c.Path()); rebuilt[c.Path()] && !isCopy {
+			clashed[c.Path()] = true
+			continue
+		}
+		files, winner := [2]merge.File{c.Ours, c.Theirs}, m.winner(c)
+		result.Keep(c, abort.Must(result.Settle(c, merge.Side(winner))))
+		if lost := files[1-winner]; lost.Exists() && files[winner].Exists() {
+			m.copies = append(m.copies, conflictCopy{lost, m.Author(m.tips[1-winner], lost.Path)})
+		}
+	}
+	var displaced []merge.File
+	m.tree, displaced = m.write(result)
+	for _, file := range displaced {
+		owner := m.tips[0]
+		if m.file(m.Graph.Get(owner).Tree, file.Path) != file {
+			owner = m.tips[1]
+		}
+		m.copies = append(m.copies, conflictCopy{file, m.Author(owner, file.Path)})
+	}
+	return clashed
+}
+
+// winner is the side that keeps what clashes.
+func (m *merging) winner(c merge.Clash) int {
+	files := [2]merge.File{c.Ours, c.Theirs}
+	if gone := slices.Index(files[:], merge.File{}); gone >= 0 {
+		// An edit outlives a delete. But a file that is now ignored was only taken out of git, and stays out.
+		if m.ignored(m.Graph.Get(m.tips[gone]).Tree, c.Path()) {
+			return gone
+		}
+		return 1 - gone
+	}
+	writers := [2]*oplog.Commit{m.Author(m.tips[0], c.Ours.Path), m.Author(m.tips[1], c.Theirs.Path)}
+	for _, wins := range []func(side int) bool{
+		func(side int) bool { return writers[side].IsUndo() },
+		func(side int) bool { return !m.remote.IsZero() && m.Graph.Contains(m.remote, writers[side].Hash) },
+		m.onRemote,
+		func(side int) bool { return bytes.Compare(writers[side].Hash[:], writers[1-side].Hash[:]) < 0 },
+	} {
+		if wins(0) != wins(1) {
+			return slices.IndexFunc([]int{0, 1}, wins)
+		}
+	}
+	return 0
+}
+
+// onRemote reports whether the remote has any of what only this side has.
+func (m *merging) onRemote(side int) bool {
+	return slices.ContainsFunc(m.fresh[side], m.Graph.At(m.remote).Has)
+}
+
+// ignored reports whether the tree's .gitignore files exclude the path.
+func (r *Reconciler) ignored(tree object.Hash, name string) bool {
+	parts := strings.Split(name, "/")
+	var patterns []gitignore.Pattern
+	for depth := range parts {
+		text := r.Graph.Content(tree, path.Join(path.Join(parts[:depth]...), ".gitignore"))
+		for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+			if line = strings.TrimRight(line, "\r\n"); line != "" && line[0] != '#' {
+				patterns = append(patterns, gitignore.ParsePattern(line, parts[:depth]))
 			}
 		}
 	}
-	return tree
+	return gitignore.NewMatcher(patterns).Match(parts, false)
 }
 
-// withoutStrayCopies takes out of a merge of bases the conflict copies that a side lacks and never removed. That
-// side joined the same histories in another order, and named its copies otherwise.
-func (m *merging) withoutStrayCopies(base object.Hash) object.Hash {
-	stray := map[string]object.Entry{}
-	for _, s := range m.sides {
-		for _, change := range m.Graph.Diff(base, s.tree) {
-			if _, isCopy := note.CopyOf(change.Path); isCopy && !change.To.Exists() && len(m.writersOf(s, change.Path)) == 0 {
-				stray[change.Path] = object.Entry{}
-			}
+// chooseCopies decides on the conflict copies that only one tip has, when the tips have joined the same
+// histories apart. A copy stays unless someone removed it, or the first tip has decided that clash itself.
+func (m *merging) chooseCopies() {
+	edits := map[string]object.Entry{}
+	for _, change := range m.Graph.Diff(m.Graph.Get(m.tips[0]).Tree, m.Graph.Get(m.tips[1]).Tree) {
+		if _, isCopy := note.CopyOf(change.Path); !isCopy || change.From.Exists() == change.To.Exists() {
+			continue
+		}
+		lacking, second := 1, false
+		if change.To.Exists() {
+			maker := m.Author(m.tips[1], change.Path)
+			lacking, second = 0, madeByNode(maker) && !m.Graph.Contains(m.tips[0], maker.Hash) && onlyJoins(m.Graph.Range(maker.Hash, m.tips[0]))
+		}
+		edits[change.Path] = cmp.Or(change.From, change.To)
+		if second || slices.ContainsFunc(m.fresh[lacking], func(c *oplog.Commit) bool {
+			return len(c.Parents) == 1 && m.file(m.Graph.Before(c), change.Path).Exists() && !m.file(c.Tree, change.Path).Exists()
+		}) {
+			edits[change.Path] = object.Entry{}
 		}
 	}
-	return m.Writer.Edit(base, stray)
-}
-
-func (m *merging) other(s *side) *side {
-	if s == m.sides[0] {
-		return m.sides[1]
-	}
-	return m.sides[0]
-}
-
-// undoneOn gives the steps that take out the writes which only this side knows to be undone.
-func (m *merging) undoneOn(s *side) []step {
-	if s.undone == nil {
-		stands := m.differing(m.Graph.Touched(s.commits...), m.other(s).state)
-		maps.DeleteFunc(stands, func(_ oplog.ID, stands bool) bool { return stands })
-		s.undone = new(m.steps(s.tip.Hash, stands))
-	}
-	return *s.undone
-}
-
-// differing gives the final standing of the writes whose standing in state is another.
-func (m *merging) differing(writes []oplog.ID, state *oplog.State) map[oplog.ID]bool {
-	stands := map[oplog.ID]bool{}
-	for _, id := range writes {
-		if undone := m.truth.Undone(id); undone != state.Undone(id) {
-			stands[id] = !undone
-		}
-	}
-	return stands
-}
-
-func set[T comparable](items []T) map[T]bool {
-	members := make(map[T]bool, len(items))
-	for _, item := range items {
-		members[item] = true
-	}
-	return members
+	m.tree = m.Writer.Edit(m.tree, edits)
 }

@@ -1,6 +1,6 @@
-// Package reconcile joins histories that grew apart, so that the files agree with the list of operations.
-// It works in the object store only, and what it makes is a function of the commits that it is given.
-// It fails as its graph does, through package abort.
+// Package reconcile joins histories that grew apart, and makes the files follow what stands. It works in the
+// object store only, and what it makes is a function of the commits that it is given. It fails as its graph
+// does, through package abort.
 package reconcile
 
 import (
@@ -22,43 +22,50 @@ type Reconciler struct {
 	Driver func(path string) (merge.Content, error)
 }
 
-// Integrate returns the commit that holds both ours and theirs: one of them, a merge, or a repair on
-// top of either. Ours is taken to be settled already; remote is the remote's head, if known. The
-// two must have a common ancestor.
-func (r *Reconciler) Integrate(ours, theirs, remote object.Hash) object.Hash {
-	if r.Graph.Contains(ours, theirs) {
-		return ours
-	}
-	theirs = r.Settle(r.mendConfig(theirs, ours), ours)
-	if r.Graph.Contains(theirs, ours) {
-		return theirs
-	}
-	return r.merge(ours, theirs, remote, map[[2]object.Hash]object.Hash{})
-}
-
-func (r *Reconciler) content(path string, base, ours, theirs []byte) ([]byte, bool, error) {
-	if path == config.Journal {
-		return joinJournals(base, ours, theirs), true, nil
-	}
-	if r.Driver != nil {
-		if driver, err := r.Driver(path); err != nil {
-			return nil, false, err
-		} else if driver != nil {
-			return driver(path, base, ours, theirs)
+// content is the way that the files of a brain are merged.
+func (r *Reconciler) content(brain config.Brain) merge.Content {
+	return func(path string, base, ours, theirs []byte) ([]byte, bool, error) {
+		if path == brain.JournalPath() {
+			return joinJournals(base, ours, theirs), true, nil
 		}
+		if r.Driver != nil {
+			if driver, err := r.Driver(path); err != nil {
+				return nil, false, err
+			} else if driver != nil {
+				return driver(path, base, ours, theirs)
+			}
+		}
+		merged, clean := merge.Text(path, base, ours, theirs)
+		if config.IsFile(path) {
+			if _, err := config.ParseFile(path, merged); err != nil {
+				return nil, false, nil
+			}
+		}
+		return merged, clean, nil
 	}
-	merged, clean := merge.Text(path, base, ours, theirs)
-	if clean && path == config.FileName {
-		_, err := config.Parse(merged)
-		clean = err == nil
-	}
-	return merged, clean, nil
 }
 
-// trees merges three trees, leaving out the catalog, which is rebuilt with each commit.
-func (r *Reconciler) trees(base, ours, theirs object.Hash) *merge.Result {
-	result, err := merge.Trees(r.Graph.Store, r.Graph.Contents, base, ours, theirs, r.content, r.Writer.Config(ours).IndexMd, r.Writer.Config(theirs).IndexMd)
+func (r *Reconciler) mergeFile(tree object.Hash, base, ours, theirs merge.File) (merge.File, bool) {
+	clash := merge.Clash{Base: base, Ours: ours, Theirs: theirs}
+	merged, clean, err := merge.Files(r.Graph.Contents, tree, r.content(r.Writer.Config(tree)), clash)
 	abort.If(err)
+	return merged, clean
+}
+
+// mergeTrees merges three trees. It leaves out the catalog, which is rebuilt with each commit.
+func (r *Reconciler) mergeTrees(base, ours, theirs object.Hash, moves func(merge.Side) (merge.Moves, error)) *merge.Result {
+	brain, skip := r.Writer.Config(ours), []string(nil)
+	if other := r.Writer.Config(theirs); brain.IndexMd != "" && other.IndexMd != "" {
+		skip = []string{brain.IndexMd, other.IndexMd}
+	}
+	return abort.Must(merge.TreesWithMoves(r.Graph.Store, r.Graph.Contents, base, ours, theirs, r.content(brain), moves, skip...))
+}
+
+// keepingOurs settles each clash with our version of what clashes.
+func (r *Reconciler) keepingOurs(result *merge.Result) *merge.Result {
+	for _, clash := range result.Clashes {
+		result.Keep(clash, abort.Must(result.Settle(clash, merge.Ours)))
+	}
 	return result
 }
 
@@ -68,33 +75,56 @@ func (r *Reconciler) write(result *merge.Result) (object.Hash, []merge.File) {
 	return tree, displaced
 }
 
-// Apply makes in tree the change that leads from one tree to another. Paths that clash stay as they are.
-func (r *Reconciler) Apply(tree, from, to object.Hash) (applied object.Hash, clashes []string) {
-	result := r.trees(from, tree, to)
-	for _, clash := range result.Clashes {
-		if clash.Path() != config.Journal {
-			clashes = append(clashes, clash.Path())
+func noMoves(merge.Side) (merge.Moves, error) { return nil, nil }
+
+// sideMoves gives the renames that each of two tips has and the other lacks.
+func (r *Reconciler) sideMoves(ours, theirs object.Hash) func(merge.Side) (merge.Moves, error) {
+	return func(side merge.Side) (merge.Moves, error) {
+		if side == merge.Theirs {
+			return r.Moves(r.Graph.Range(theirs, ours)), nil
+		}
+		return r.Moves(r.Graph.Range(ours, theirs)), nil
+	}
+}
+
+// Moves chains the renames of commits that are given oldest first. A rename is made within one commit.
+func (r *Reconciler) Moves(commits []*oplog.Commit) (all merge.Moves) {
+	for _, commit := range commits {
+		if len(commit.Parents) == 1 {
+			all = all.Then(r.renames(commit))
 		}
 	}
+	return all
+}
+
+func (r *Reconciler) renames(c *oplog.Commit) merge.Moves {
+	return abort.Must(merge.Renames(r.Graph.Store, r.Graph.Contents, r.Graph.Before(c), c.Tree, r.Graph.Changes(c)))
+}
+
+// Apply makes in tree the change that leads from one tree to another. Paths that clash stay as they are.
+func (r *Reconciler) Apply(tree, from, to object.Hash) (applied object.Hash, clashes []string) {
+	result := r.mergeTrees(from, tree, to, noMoves)
 	applied, displaced := r.write(result)
+	for _, clash := range result.Clashes {
+		clashes = append(clashes, clash.Path())
+	}
 	for _, file := range displaced {
 		clashes = append(clashes, file.Path)
 	}
-	return applied, clashes
+	return applied, slices.DeleteFunc(clashes, r.Writer.Config(tree).Generated)
 }
 
-// force is Apply with the change winning every clash. It returns the files that lost something.
-func (r *Reconciler) force(tree, from, to object.Hash) (object.Hash, []merge.File) {
-	result := r.trees(from, tree, to)
-	var losers []merge.File
-	for _, clash := range result.Clashes {
-		// A file that is gone stays gone: its old version would bring back lines that were undone since.
-		if clash.Path() == config.Journal || !clash.Ours.Exists() {
-			continue
-		}
-		result.Keep(clash, abort.Must(result.Settle(clash, merge.Theirs)))
-		losers = append(losers, clash.Ours)
-	}
-	forced, displaced := r.write(result)
-	return forced, slices.Concat(losers, displaced)
+// NoteDiff lists what differs between two trees, without the catalog and the journal.
+func (r *Reconciler) NoteDiff(from, to object.Hash) []object.Change {
+	brain := r.Writer.Config(to)
+	return slices.DeleteFunc(r.Graph.Diff(from, to), func(change object.Change) bool { return brain.Generated(change.Path) })
 }
+
+// gives reports whether making a change in one tree gives, without a clash, the notes of another.
+func (r *Reconciler) gives(tree, from, to, want object.Hash) bool {
+	applied, clashes := r.Apply(tree, from, to)
+	return len(clashes) == 0 && len(r.NoteDiff(applied, want)) == 0
+}
+
+// ConfigError says what is wrong with the brain's configuration in a tree, if anything.
+func (r *Reconciler) ConfigError(tree object.Hash) error { return r.Writer.ConfigError(tree) }

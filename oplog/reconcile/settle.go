@@ -1,222 +1,116 @@
 package reconcile
 
 import (
-	"maps"
-	"math"
 	"slices"
-	"strings"
 
-	"cabecao-node/internal/abort"
 	"cabecao-node/internal/config"
-	"cabecao-node/internal/merge"
 	"cabecao-node/internal/object"
 	"cabecao-node/oplog"
 )
 
-// Settle checks the commits that tip has over since, which other programs may have made, and returns tip
-// with whatever `sync` commits it takes for the files to agree with the list. Nearly always that is none.
+// Settle checks the commits that tip has over since, which other programs may have made. It returns tip, or a
+// `sync` commit on it that makes the files and the list follow what stands.
 func (r *Reconciler) Settle(tip, since object.Hash) object.Hash {
-	given, fresh, foreign := tip, r.Graph.Range(tip, since), false
+	// Whatever is under one of the node's merges was settled to make it.
+	settled := []object.Hash{since}
+	for _, commit := range r.Graph.Range(tip, since) {
+		if len(commit.Parents) > 1 && madeByNode(commit) {
+			settled = append(settled, commit.Hash)
+		}
+	}
+	fresh := r.Graph.Range(tip, settled...)
+	joins := false
 	for _, commit := range fresh {
-		if len(commit.Parents) == 2 && len(commit.Changes) > 0 && !strings.HasSuffix(commit.Changes[0], byNode) {
-			tip, foreign = r.restoreOverruled(tip, commit), true
-			// What it joined may be old here, and still meet a twin or an undo for the first time.
+		// What another program's merge joins may be old here, and still meet a twin or an undo for the first time.
+		if len(commit.Parents) > 1 {
+			joins = true
 			fresh = slices.Concat(fresh, r.Graph.Range(commit.Parents[0], commit.Parents[1]), r.Graph.Range(commit.Parents[1], commit.Parents[0]))
 		}
 	}
-	state := r.Graph.At(tip)
-	if cancelled := state.Cancellations(r.Graph.Touched(fresh...)); len(cancelled) > 0 {
-		commit := r.Writer.Derive([]object.Hash{tip}, r.Graph.Get(tip).Tree,
-			oplog.Message{Changes: []string{"sync: o mesmo desfazer feito duas vezes"}, Reverts: cancelled})
-		tip, fresh, state = commit.Hash, append(fresh, commit), r.Graph.At(commit.Hash)
-	}
-	disagreements, stands := append(state.Disagreements(fresh), r.orphaned(tip, fresh)...), map[oplog.ID]bool{}
-	for _, d := range disagreements {
-		stands[d.Write] = d.Stands
-	}
-	chained := slices.ContainsFunc(fresh, func(c *oplog.Commit) bool {
-		return slices.ContainsFunc(c.Reverts, func(id oplog.ID) bool { return state.Undo(id) != nil })
+	oplog.OldestFirst(fresh)
+	fresh = slices.CompactFunc(fresh, func(a, b *oplog.Commit) bool { return a.Hash == b.Hash })
+	return r.repair(tip, r.doubtful(fresh, tip), joins)
+}
+
+// doubtful keeps the commits whose own change may not be what they mean for the files: undos, twins, and the
+// commits of a folded session. The node's own commits are not among them, so no repair calls for another.
+func (r *Reconciler) doubtful(commits []*oplog.Commit, tips ...object.Hash) []*oplog.Commit {
+	history, twins := r.Graph.At(tips...), r.twinsAmong(commits)
+	folded, _ := r.foldsAmong(commits)
+	return slices.DeleteFunc(slices.Clone(commits), func(c *oplog.Commit) bool {
+		repeats := c.IsWrite() && (len(twins[c.Hash])+len(folded[c.Hash]) > 0 || len(history.Related(c)) > 0)
+		return !repeats && !c.TakesBack() && (len(c.Parents) > 1 || !madeByNode(c) || !c.Replayed())
 	})
-	// Plain writes and undos in a row cannot go wrong, and must not be kept waiting.
-	if tip = r.repair(r.Graph.Get(tip), stands, disagreements); foreign || chained || tip != given {
-		tip = r.audit(tip, fresh)
-	}
-	return r.repeat(tip, fresh)
 }
 
-// repair puts the writes into tip's files or takes them out, and confirms the undos that call for it.
-func (r *Reconciler) repair(tip *oplog.Commit, stands map[oplog.ID]bool, disagreements []oplog.Disagreement) object.Hash {
-	tree := tip.Tree
-	var losers []merge.File
-	for _, step := range r.steps(tip.Hash, stands) {
-		forced, lost := r.force(tree, step.from, step.to)
-		tree, losers = forced, append(losers, lost...)
-	}
-	tree, lines := r.addCopies(tree, r.copiesAt(tip.Hash, losers))
-	if len(disagreements) == 0 && tree != tip.Tree {
-		return r.Writer.Derive([]object.Hash{tip.Hash}, tree, oplog.Message{Changes: append([]string{reapplied}, lines...)}).Hash
-	}
-	return r.confirm(tip.Hash, tree, disagreements, lines)
-}
-
-const reapplied = "sync: desfazer aplicado de novo"
-
-// confirm says again, on top of tip, the undos that decide the disagreements. Each commit has the id of
-// its undo: Cabeção then lists the write as the node does, and one redo still takes the whole undo back.
-func (r *Reconciler) confirm(tip, tree object.Hash, disagreements []oplog.Disagreement, lines []string) object.Hash {
-	said := map[oplog.ID]bool{}
-	for _, d := range disagreements {
-		if said[d.Undo.Op] {
-			continue
-		}
-		names := slices.Clone(d.Undo.Reverts)
-		for _, other := range disagreements {
-			if other.Undo.Op == d.Undo.Op && other.Unnamed && !slices.Contains(names, other.Write) {
-				names = append(names, other.Write)
-			}
-		}
-		tip = r.Writer.Derive([]object.Hash{tip}, tree, oplog.Message{Changes: append([]string{reapplied}, lines...), Op: d.Undo.Op, Reverts: names}).Hash
-		said[d.Undo.Op], lines = true, nil
-	}
-	return tip
-}
-
-// repeat says again, changing no file, whatever Cabeção would otherwise read too late.
-func (r *Reconciler) repeat(tip object.Hash, fresh []*oplog.Commit) object.Hash {
-	for _, commit := range r.Graph.At(tip).Unheard(fresh) {
-		tip = r.Writer.Derive([]object.Hash{tip}, r.Graph.Get(tip).Tree, oplog.Message{Changes: []string{reapplied}, Op: commit.Op, Reverts: commit.Reverts}).Hash
-	}
-	return tip
-}
-
-// step puts a write in or takes it out: the change that leads from one tree to the other.
-type step struct {
-	write    *oplog.Commit
-	from, to object.Hash
-}
-
-// steps orders the taking out of writes, newest first, and then the putting in, oldest first.
-func (r *Reconciler) steps(tip object.Hash, stands map[oplog.ID]bool) []step {
-	return r.stepsWithin(tip, stands, math.MaxInt)
-}
-
-// stepsWithin is steps for the writes that are among that many of the newest commits.
-func (r *Reconciler) stepsWithin(tip object.Hash, stands map[oplog.ID]bool, depth int) []step {
-	if len(stands) == 0 {
-		return nil
-	}
-	// A replay on top of its own original changes no note, so it only serves until a twin that does is found.
-	found, empty := map[oplog.ID]*oplog.Commit{}, map[oplog.ID]bool{}
-	for commit := range r.Graph.Log(tip) {
-		id := commit.ID()
-		if _, wanted := stands[id]; wanted && rewritable(commit) && (found[id] == nil || empty[id]) {
-			if found[id], empty[id] = commit, true; len(r.noteChanges(commit)) > 0 || commit.Closes() {
-				delete(empty, id)
-			}
-		}
-		if depth--; len(found) == len(stands) {
-			depth = min(depth, orphanDepth*len(empty))
-		}
-		if depth == 0 {
-			break
-		}
-	}
-	commits := slices.Collect(maps.Values(found))
-	oplog.OldestFirst(commits)
-	var out, in []step
-	for _, commit := range commits {
-		if stands[commit.ID()] {
-			in = append(in, step{commit, r.Graph.Before(commit), commit.Tree})
-		} else {
-			out = append(out, step{commit, commit.Tree, r.Graph.Before(commit)})
-		}
-	}
-	slices.Reverse(out)
-	return append(out, in...)
-}
-
-// copiesAt makes conflict copies of tip's own versions of the files.
-func (r *Reconciler) copiesAt(tip object.Hash, files []merge.File) []conflictCopy {
-	var copies []conflictCopy
-	for _, file := range files {
-		if own := r.Graph.Entry(r.Graph.Get(tip).Tree, file.Path); own.Exists() && own.Mode != object.Dir {
-			file.Entry = own
-		}
-		writer := r.Graph.Get(tip)
-		for commit := range r.Graph.Log(tip) {
-			if len(commit.Parents) < 2 && r.Graph.Entry(commit.Tree, file.Path) != r.Graph.Entry(r.Graph.Before(commit), file.Path) {
-				writer = commit
-				break
-			}
-		}
-		copies = append(copies, conflictCopy{file, writer})
-	}
-	return copies
-}
-
-// restoreOverruled applies again the undos that lost a clash in a merge made by `cabecao sync`, for which
-// an undo is an edit like any other.
-func (r *Reconciler) restoreOverruled(tip object.Hash, joined *oplog.Commit) object.Hash {
-	bases := r.Graph.Bases(joined.Parents[:1], joined.Parents[1:])
-	if len(bases) == 0 {
+// repair returns tip, with a commit on it if the notes or the list that the doubted commits bear on are wrong.
+func (r *Reconciler) repair(tip object.Hash, doubted []*oplog.Commit, joins bool) object.Hash {
+	if len(doubted) == 0 {
 		return tip
 	}
-	state := r.Graph.At(tip)
-	changed := func(path string, entry object.Entry) bool {
-		return slices.ContainsFunc(bases, func(base object.Hash) bool { return r.Graph.Entry(r.Graph.Get(base).Tree, path) != entry })
+	span, before := r.Graph.Span(doubted, tip), r.Graph.Get(tip).Tree
+	corrections := span.Corrections(bearOn(span, doubted))
+	// A restore's files are its point's, unless it has been replayed or joined with other work.
+	doubted = slices.DeleteFunc(doubted, func(c *oplog.Commit) bool { return c.Restores != "" && !c.Replayed() && !joins })
+	p := r.replay(span, doubted, tip)
+	tree, lines := r.addCopies(p.keep(before, p.notes(), nil))
+	if tree == before && len(corrections) == 0 {
+		return tip
 	}
-	for i, parent := range joined.Parents {
-		own, other := r.Graph.Get(parent), r.Graph.Get(joined.Parents[1-i])
-		for _, undo := range r.Graph.Range(own.Hash, other.Hash) {
-			if !undo.IsUndo() || state.Undone(undo.Op) || state.IsRedo(undo) || !slices.ContainsFunc(undo.Reverts, func(id oplog.ID) bool {
-				return !r.Graph.At(other.Hash).Undone(id)
-			}) || slices.ContainsFunc(r.Graph.Range(tip, joined.Hash), func(c *oplog.Commit) bool { return c.Op == undo.Op }) {
-				continue
-			}
-			before := map[string]object.Entry{}
-			for _, change := range r.noteChanges(undo) {
-				ours, theirs := r.Graph.Entry(own.Tree, change.Path), r.Graph.Entry(other.Tree, change.Path)
-				if changed(change.Path, ours) && changed(change.Path, theirs) && ours != theirs && r.Graph.Entry(joined.Tree, change.Path) == theirs {
-					before[change.Path] = change.From
-				}
-			}
-			if len(before) > 0 {
-				tree, losers := r.force(r.Graph.Get(tip).Tree, r.Writer.Edit(undo.Tree, before), undo.Tree)
-				tree, lines := r.addCopies(tree, r.copiesAt(tip, losers))
-				tip = r.confirm(tip, tree, []oplog.Disagreement{{Undo: undo}}, lines)
-			}
+	if tree != before {
+		for _, commit := range doubted {
+			lines = append(lines, oplog.RepairLine(commit))
 		}
+		slices.Sort(lines)
 	}
-	return tip
+	title := r.Writer.Config(tree).Say("sync: arquivos e lista conforme o que foi desfeito", "sync: files and list follow what is undone")
+	message := oplog.Message{Changes: append([]string{title + byNode}, slices.Compact(lines)...), Reverts: corrections}
+	return r.Writer.Derive([]object.Hash{tip}, tree, message).Hash
 }
 
-// mendConfig returns theirs, with our configuration put back if they broke or deleted it.
+// bearOn lists the writes whose standing the commits bear on.
+func bearOn(span *oplog.Span, commits []*oplog.Commit) (writes []oplog.ID) {
+	seen := map[oplog.ID]bool{}
+	for queue := slices.Clone(commits); len(queue) > 0; queue = queue[1:] {
+		commit := queue[0]
+		if seen[commit.ID()] {
+			continue
+		}
+		seen[commit.ID()] = true
+		if commit.IsWrite() {
+			writes = append(writes, commit.ID())
+		}
+		for _, id := range slices.Concat(span.Writes(commit.Op), commit.Reverts) {
+			queue = append(queue, span.Made(id)...)
+		}
+	}
+	return writes
+}
+
+// mendConfig returns theirs, with the last good configuration put back if they broke or deleted it.
 func (r *Reconciler) mendConfig(theirs, ours object.Hash) object.Hash {
-	tree := r.Graph.Get(theirs).Tree
-	incoming, own := r.Graph.Entry(tree, config.FileName), r.Graph.Entry(r.Graph.Get(ours).Tree, config.FileName)
-	if incoming == own || r.ConfigError(tree) == nil || r.ConfigError(r.Graph.Get(ours).Tree) != nil {
+	tree, own := r.Graph.Get(theirs).Tree, r.Graph.Get(ours).Tree
+	name := config.FileName
+	if !r.file(tree, name).Exists() && !r.file(own, name).Exists() {
+		name = config.PlainFileName
+	}
+	good := func(tree object.Hash) bool { return r.file(tree, name).Exists() && r.Writer.ConfigError(tree) == nil }
+	if r.file(tree, name) == r.file(own, name) || good(tree) || r.Writer.ConfigError(own) != nil {
 		return theirs
 	}
-	// Going back to the last good one keeps the commit a function of theirs, and our own change mergeable.
+	// Going back in their history keeps the commit a function of theirs, and our own change mergeable.
+	last := r.file(own, name)
 	for commit := range r.Graph.Log(theirs) {
-		if r.ConfigError(commit.Tree) == nil {
-			own = r.Graph.Entry(commit.Tree, config.FileName)
+		if r.Writer.ConfigError(commit.Tree) == nil && (good(commit.Tree) || !last.Exists()) {
+			last = r.file(commit.Tree, name)
 			break
 		}
 	}
-	var broken []merge.File
-	if incoming.Exists() && incoming.Mode != object.Dir {
-		broken = append(broken, merge.File{Path: config.FileName, Entry: incoming})
+	var copies []conflictCopy
+	if broken := r.file(tree, name); broken.Exists() {
+		copies = append(copies, conflictCopy{broken, r.Author(theirs, name)})
 	}
-	tree, lines := r.addCopies(r.Writer.Edit(tree, map[string]object.Entry{config.FileName: own}), r.copiesAt(theirs, broken))
-	return r.Writer.Derive([]object.Hash{theirs}, tree,
-		oplog.Message{Changes: append([]string{"conflict: " + config.FileName + " inválido, o último válido foi mantido"}, lines...)}).Hash
-}
-
-// ConfigError says what is wrong with the brain's configuration in a tree, if anything.
-func (r *Reconciler) ConfigError(tree object.Hash) error {
-	data, err := object.ReadFile(r.Graph.Store, tree, config.FileName)
-	abort.If(err)
-	_, err = config.Parse(data)
-	return err
+	tree, lines := r.addCopies(r.Writer.Edit(tree, map[string]object.Entry{name: last.Entry}), copies)
+	title := "conflict: " + name + r.Writer.Config(tree).Say(" inválido, o último válido foi mantido", " is not valid, and the last valid one stays")
+	return r.Writer.Derive([]object.Hash{theirs}, tree, oplog.Message{Changes: append([]string{title}, lines...)}).Hash
 }

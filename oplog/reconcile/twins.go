@@ -5,9 +5,14 @@ import (
 	"fmt"
 	"slices"
 
-	"cabecao-node/internal/config"
 	"cabecao-node/internal/object"
 	"cabecao-node/oplog"
+)
+
+// The first body line of a commit that Rejoin makes.
+const (
+	rewrittenPortuguese = "sync: commits reescritos" + byNode
+	rewrittenEnglish    = "sync: commits rewritten" + byNode
 )
 
 // birth is what a commit keeps when it is replayed or amended: its id or, lacking one, its author and date.
@@ -17,112 +22,107 @@ func birth(c *oplog.Commit) string {
 
 func rewritable(c *oplog.Commit) bool { return c.IsOperation() || c.IsEdit() }
 
-// NoteDiff lists what differs between two trees, without the catalog and the journal.
-func (r *Reconciler) NoteDiff(from, to object.Hash) []object.Change {
-	catalog := r.Writer.Config(to).IndexMd
-	return slices.DeleteFunc(r.Graph.Diff(from, to), func(change object.Change) bool {
-		return change.Path == catalog || change.Path == config.Journal
-	})
-}
-
-func (r *Reconciler) noteChanges(c *oplog.Commit) []object.Change {
-	return r.NoteDiff(r.Graph.Before(c), c.Tree)
-}
-
-func (r *Reconciler) sameNotes(a, b object.Hash) bool { return len(r.NoteDiff(a, b)) == 0 }
-
-// originals lists the commits of either side that the other side has replaced, oldest first.
-func (r *Reconciler) originals(a, b []*oplog.Commit) []*oplog.Commit {
-	born := map[string][]*oplog.Commit{}
-	for _, commit := range b {
+// twinsAmong gives, for each commit that has twins, all the commits of that change, itself too.
+func (r *Reconciler) twinsAmong(commits []*oplog.Commit) map[object.Hash][]*oplog.Commit {
+	born, seenRewritten := map[string][]*oplog.Commit{}, map[object.Hash]*oplog.State{}
+	for _, commit := range commits {
 		if rewritable(commit) {
 			born[birth(commit)] = append(born[birth(commit)], commit)
-		}
-	}
-	var pairs [][2]*oplog.Commit
-	twinned := map[object.Hash]bool{}
-	for _, commit := range a {
-		twins := born[birth(commit)]
-		i := slices.IndexFunc(twins, func(twin *oplog.Commit) bool {
-			return rewritable(commit) && (commit.Op != "" || commit.Text() == twin.Text() &&
-				slices.Equal(object.Paths(r.noteChanges(commit)), object.Paths(r.noteChanges(twin))))
-		})
-		if i >= 0 {
-			pairs = append(pairs, [2]*oplog.Commit{commit, twins[i]})
-			twinned[commit.Hash], twinned[twins[i].Hash] = true, true
-			born[birth(commit)] = slices.Delete(twins, i, i+1)
-			if commit.Op != "" {
-				delete(born, birth(commit))
+		} else if len(commit.Parents) == 2 && slices.ContainsFunc(commit.Changes, func(line string) bool {
+			return line == rewrittenPortuguese || line == rewrittenEnglish
+		}) {
+			for _, replacement := range r.Graph.Range(commit.Parents[0], commit.Parents[1]) {
+				seenRewritten[replacement.Hash] = r.Graph.At(commit.Parents[1])
 			}
 		}
 	}
-	// A commit is plain if it and its ancestors all have twins, or are on the other side already.
-	apart := map[object.Hash]bool{}
-	for _, commit := range slices.Concat(a, b) {
-		apart[commit.Hash] = !twinned[commit.Hash] || slices.ContainsFunc(commit.Parents, func(h object.Hash) bool { return apart[h] })
-	}
-	var originals []*oplog.Commit
-	for _, pair := range pairs {
-		if original := r.original(pair[0], pair[1], apart); original != nil {
-			originals = append(originals, original)
-		}
-	}
-	for _, sides := range [][2][]*oplog.Commit{{a, b}, {b, a}} {
-		for _, closing := range sides[0] {
-			for _, commit := range sides[1] {
-				if closing.Closes() && !twinned[commit.Hash] && r.Graph.Folds(closing, commit) {
-					originals, twinned[commit.Hash] = append(originals, commit), true
-				}
+	paths := func(c *oplog.Commit) []string { return object.Paths(r.NoteDiff(r.Graph.Before(c), c.Tree)) }
+	twins := map[object.Hash][]*oplog.Commit{}
+	for _, same := range born {
+		for _, c := range same {
+			dropped := seenRewritten[c.Hash]
+			if c.Op != "" && len(same) > 1 {
+				twins[c.Hash] = same
+			}
+			if c.Op != "" || twins[c.Hash] != nil || dropped == nil && !c.Replayed() {
+				continue
+			}
+			// Plain commits of one second look alike, so a commit is no twin of one in its own line.
+			inLine := func(o *oplog.Commit) bool { return r.Graph.Contains(c.Hash, o.Hash) || r.Graph.Contains(o.Hash, c.Hash) }
+			i := slices.IndexFunc(same, func(o *oplog.Commit) bool {
+				return !inLine(o) && !slices.ContainsFunc(twins[o.Hash], inLine) && (dropped != nil && dropped.Has(o) && !o.Replayed() &&
+					slices.Equal(o.Parents, c.Parents) || o.Text() == c.Text() && (dropped != nil && dropped.Has(o) || c.Replayed() && slices.Equal(paths(o), paths(c))))
+			})
+			if i < 0 {
+				continue
+			}
+			all := append(slices.Clone(twins[same[i].Hash]), c)
+			if len(all) == 1 {
+				all = append(all, same[i])
+			}
+			for _, twin := range all {
+				twins[twin.Hash] = all
 			}
 		}
 	}
-	return originals
+	return twins
 }
 
-// original says which of two twins was replaced by the other, or nil if they differ and nothing tells.
-func (r *Reconciler) original(a, b *oplog.Commit, apart map[object.Hash]bool) *oplog.Commit {
-	if apart[a.Hash] != apart[b.Hash] {
-		if apart[a.Hash] {
-			return b
+// truest is the twin whose change is the write's. A replay may lack what its new parent had already, so that is
+// the original; but if the two differ by more than that, someone amended it, and it is the replacement.
+func (r *Reconciler) truest(twins []*oplog.Commit, order map[object.Hash]int) *oplog.Commit {
+	twins = slices.SortedFunc(slices.Values(twins), func(a, b *oplog.Commit) int {
+		return cmp.Or(b.Committer.When.Compare(a.Committer.When), order[a.Hash]-order[b.Hash])
+	})
+	best := twins[0]
+	for _, older := range twins[1:] {
+		if r.Graph.Contains(best.Hash, older.Hash) ||
+			!r.Graph.Contains(older.Hash, best.Hash) && r.gives(r.Graph.Before(best), r.Graph.Before(older), older.Tree, best.Tree) {
+			best = older
 		}
-		return a
 	}
-	if a.Replayed() != b.Replayed() {
-		if b.Replayed() {
-			return a
-		}
-		return b
-	}
-	forward, clashes := r.Apply(r.Graph.Before(b), r.Graph.Before(a), a.Tree)
-	if a.Op != "" && !slices.Equal(a.Parents, b.Parents) || len(clashes) == 0 && r.sameNotes(forward, b.Tree) {
-		return a
-	}
-	return nil
+	return best
 }
 
-// lookBack is how many of a rewrite's new commits are searched for a dropped commit's change.
-const lookBack = 20
+// foldsAmong gives the commits that each closing commit replaced, and the reverse.
+func (r *Reconciler) foldsAmong(commits []*oplog.Commit) (folded, closers map[object.Hash][]*oplog.Commit) {
+	folded, closers = map[object.Hash][]*oplog.Commit{}, map[object.Hash][]*oplog.Commit{}
+	for _, closing := range commits {
+		if !closing.Closes() {
+			continue
+		}
+		under := r.Graph.At(closing.Hash)
+		for _, commit := range commits {
+			if r.Graph.Folds(closing, commit) && !slices.ContainsFunc(under.Related(commit), func(c *oplog.Commit) bool { return c.Op == commit.Op }) {
+				folded[closing.Hash] = append(folded[closing.Hash], commit)
+				closers[commit.Hash] = append(closers[commit.Hash], closing)
+			}
+		}
+	}
+	return folded, closers
+}
 
 // Replaces reports whether head, which does not contain published, has a replacement for each commit that
 // it dropped: a twin, the closing commit of its session, or its change.
 func (r *Reconciler) Replaces(head, published object.Hash) bool {
 	fresh, dropped := r.Graph.Range(head, published), r.Graph.Range(published, head)
-	bases := r.Graph.Bases([]object.Hash{head}, []object.Hash{published})
-	if len(fresh) == 0 || len(bases) == 0 {
+	base := r.baseTree(head, published)
+	if len(fresh) == 0 || base.IsZero() {
 		return false
 	}
 	holds := func(from, to object.Hash) bool {
-		return slices.ContainsFunc(fresh[max(0, len(fresh)-lookBack):], func(c *oplog.Commit) bool {
-			tree, clashes := r.Apply(c.Tree, from, to)
-			return len(clashes) == 0 && r.sameNotes(tree, c.Tree)
-		})
+		for _, c := range slices.Backward(fresh) {
+			if r.gives(c.Tree, from, to, c.Tree) {
+				return true
+			}
+		}
+		return false
 	}
 	// Commits of one second look alike, so each twin replaces one commit only.
 	twins := map[string]int{}
 	for _, commit := range fresh {
 		twins[birth(commit)]++
 	}
-	shared := r.Graph.At(head)
 	for _, commit := range dropped {
 		if twins[birth(commit)] > 0 {
 			if commit.Op == "" {
@@ -130,12 +130,12 @@ func (r *Reconciler) Replaces(head, published object.Hash) bool {
 			}
 			continue
 		}
-		replaced := len(commit.Parents) > 1 || shared.Undo(commit.Op) != nil ||
+		replaced := !rewritable(commit) || slices.ContainsFunc(r.Graph.At(head).Related(commit), func(c *oplog.Commit) bool { return c.Op == commit.Op }) ||
 			slices.ContainsFunc(fresh, func(closing *oplog.Commit) bool { return r.Graph.Folds(closing, commit) }) ||
 			holds(r.Graph.Before(commit), commit.Tree)
 		if !replaced { // but several may have been squashed into one
-			base, tip := r.Graph.Get(bases[len(bases)-1]).Tree, r.Graph.Get(published).Tree
-			return !r.sameNotes(base, tip) && holds(base, tip)
+			tip := r.Graph.Get(published).Tree
+			return len(r.NoteDiff(base, tip)) > 0 && holds(base, tip)
 		}
 	}
 	return true
@@ -143,22 +143,15 @@ func (r *Reconciler) Replaces(head, published object.Hash) bool {
 
 // Rejoin makes a head that replaced published commits their descendant, keeping its files.
 func (r *Reconciler) Rejoin(head, published object.Hash) object.Hash {
-	head = r.Settle(head, published)
+	tree := r.Graph.Get(head).Tree
+	title := r.Writer.Config(tree).Say(rewrittenPortuguese, rewrittenEnglish)
+	joined := r.Writer.Derive([]object.Hash{head, published}, tree, oplog.Message{Changes: []string{title}})
 	fresh := slices.Concat(r.Graph.Range(head, published), r.Graph.Range(published, head))
-	own := r.Graph.At(head)
-	joined := r.Writer.Derive([]object.Hash{head, published}, r.Graph.Get(head).Tree, oplog.Message{
-		Changes: []string{"sync: commits reescritos" + byNode},
-		Reverts: r.Graph.At(head, published).Cancellations(r.Graph.Touched(fresh...))})
-	// The files are the head's, so only what stands differently now than it did there needs a change.
-	fresh = append(fresh, joined)
-	listed, stands := r.Graph.At(joined.Hash), map[oplog.ID]bool{}
-	truth := r.Graph.After(listed.Overruled(r.Graph.Touched(fresh...)), joined.Hash)
-	for _, write := range r.Graph.Touched(fresh...) {
-		if truth.Undone(write) && !own.Undone(write) && r.Graph.Find(head, write) != nil {
-			stands[write] = false
-		} else if !truth.Undone(write) && own.Undone(write) {
-			stands[write] = true
-		}
-	}
-	return r.repeat(r.audit(r.repair(joined, stands, listed.Disagreements(fresh)), fresh), fresh)
+	// A twin is right as its rewriter left it, unless an undo bears on it.
+	history := r.Graph.At(joined.Hash)
+	return r.repair(joined.Hash, slices.DeleteFunc(r.doubtful(fresh, joined.Hash), func(c *oplog.Commit) bool {
+		return c.IsWrite() && !slices.ContainsFunc(history.Related(c), func(o *oplog.Commit) bool {
+			return o.Op != c.Op || r.Graph.Contains(c.Hash, o.Hash)
+		})
+	}), true)
 }

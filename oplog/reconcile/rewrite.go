@@ -3,6 +3,8 @@ package reconcile
 import (
 	"slices"
 
+	"cabecao-node/internal/abort"
+	"cabecao-node/internal/merge"
 	"cabecao-node/internal/object"
 	"cabecao-node/oplog"
 )
@@ -20,7 +22,8 @@ func (r *Reconciler) Transplant(tip, onto object.Hash, dropped map[object.Hash]b
 		}
 		there[birth(commit)+commit.Text()] = commit.Op != ""
 		base := r.Graph.Get(onto).Tree
-		result := r.trees(r.Graph.Before(commit), base, commit.Tree)
+		brain := r.Writer.Config(base)
+		result := r.keepingOurs(abort.Must(merge.Trees(r.Graph.Store, r.Graph.Contents, r.Graph.Before(commit), base, commit.Tree, r.content(brain), brain.IndexMd)))
 		var copies []conflictCopy
 		for _, clash := range result.Clashes {
 			if clash.Theirs.Exists() {

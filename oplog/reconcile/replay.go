@@ -1,0 +1,266 @@
+package reconcile
+
+import (
+	"maps"
+	"slices"
+
+	"cabecao-node/internal/merge"
+	"cabecao-node/internal/note"
+	"cabecao-node/internal/object"
+	"cabecao-node/oplog"
+)
+
+// This file decides from which changes a note is rebuilt, and note.go applies them.
+//
+// A note starts as it was under the span, and gets the writes that stand, once for each id, ancestors first.
+// Undos and repairs bring no text. A run of commits that holds all that bears on its own writes was put right
+// when it was made, so it is taken as one change, with whatever its merges and its people decided:
+//
+//	F ── W ── A ── B ── undo of B ── C ── undo of W      gives F, and then the one change from W to C.
+
+// replay rebuilds the notes that some commits have put in doubt.
+type replay struct {
+	*Reconciler
+	span    *oplog.Span
+	tips    []object.Hash
+	doubted map[object.Hash]bool
+
+	order   []*oplog.Commit // the first tip's history, and then what the next one adds
+	index   map[object.Hash]int
+	parents [][]int // by index; the floor is -1
+	twins   map[object.Hash][]*oplog.Commit
+	folded  map[object.Hash][]*oplog.Commit // by closing commit, the session's commits that it replaced
+	closers map[object.Hash][]*oplog.Commit // the reverse
+	// ties has, by path, sets of commits that no run may part, such as a write, its twins and its undos.
+	ties  map[string][][]*oplog.Commit
+	diffs map[[2]object.Hash]map[string]object.Change
+}
+
+func (r *Reconciler) replay(span *oplog.Span, doubted []*oplog.Commit, tips ...object.Hash) *replay {
+	p := &replay{Reconciler: r, span: span, tips: tips, doubted: map[object.Hash]bool{}, index: map[object.Hash]int{},
+		twins: r.twinsAmong(span.Commits), ties: map[string][][]*oplog.Commit{},
+		diffs: map[[2]object.Hash]map[string]object.Change{}}
+	p.folded, p.closers = r.foldsAmong(span.Commits)
+	p.index[span.Floor] = -1
+	for _, tip := range tips {
+		p.visit(tip)
+	}
+	for _, commit := range p.order {
+		tied := slices.Concat(p.twins[commit.Hash], p.folded[commit.Hash], p.undosOf(commit))
+		for _, id := range commit.Repairs() {
+			tied = append(tied, span.Made(id)...)
+		}
+		if len(tied) > 0 && !commit.TakesBack() {
+			p.tie(commit, tied...)
+		}
+	}
+	for _, commit := range doubted {
+		p.doubted[commit.Hash] = true
+		p.tie(commit)
+	}
+	return p
+}
+
+func (p *replay) visit(h object.Hash) {
+	if _, visited := p.index[h]; visited {
+		return
+	}
+	commit, parents := p.Graph.Get(h), []int{}
+	for _, parent := range commit.Parents {
+		p.visit(parent)
+		parents = append(parents, p.index[parent])
+	}
+	for _, member := range p.folded[h] {
+		p.visit(member.Hash)
+	}
+	p.index[h] = len(p.order)
+	p.order, p.parents = append(p.order, commit), append(p.parents, parents)
+}
+
+func (p *replay) undosOf(write *oplog.Commit) (commits []*oplog.Commit) {
+	for _, undo := range p.span.Undos(write.ID()) {
+		commits = append(commits, p.span.Made(undo.Op)...)
+	}
+	return commits
+}
+
+func (p *replay) tie(commit *oplog.Commit, others ...*oplog.Commit) {
+	if len(commit.Parents) == 1 {
+		for path := range p.changes(commit) {
+			p.ties[path] = append(p.ties[path], append(slices.Clip(others), commit))
+		}
+	}
+}
+
+func (p *replay) diff(from, to object.Hash) map[string]object.Change {
+	key := [2]object.Hash{from, to}
+	if p.diffs[key] == nil {
+		p.diffs[key] = map[string]object.Change{}
+		for _, change := range p.Graph.Diff(from, to) {
+			p.diffs[key][change.Path] = change
+		}
+	}
+	return p.diffs[key]
+}
+
+func (p *replay) changes(c *oplog.Commit) map[string]object.Change {
+	return p.diff(p.Graph.Before(c), c.Tree)
+}
+
+func (p *replay) touches(c *oplog.Commit, names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return p.changes(c)[name].Path != "" })
+}
+
+// notes rebuilds the notes that are in doubt, and those at the given paths. Conflict copies are left out: they
+// are what remains of clashes, and follow from the notes.
+func (p *replay) notes(paths ...string) (notes []*rebuilt) {
+	brain := p.Writer.Config(p.Graph.Get(p.tips[0]).Tree)
+	for path, ties := range p.ties {
+		if !brain.Generated(path) && slices.ContainsFunc(ties, p.inDoubt) {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	done := map[string]bool{}
+	for _, path := range paths {
+		if _, isCopy := note.CopyOf(path); isCopy || done[path] || path == brain.IndexMd {
+			continue
+		}
+		n := p.rebuild([]string{path}, nil)
+		notes = append(notes, n)
+		for _, name := range n.names {
+			done[name] = true
+		}
+	}
+	return notes
+}
+
+func (p *replay) inDoubt(tie []*oplog.Commit) bool {
+	return slices.ContainsFunc(tie, func(c *oplog.Commit) bool { return p.doubted[c.Hash] })
+}
+
+// step is a run of commits, or one commit that is not part of any.
+type step struct {
+	commits []*oplog.Commit
+	alone   bool
+}
+
+// steps cuts the history into the longest runs that have one way in and one way out, and part no tie.
+func (p *replay) steps(ties [][]*oplog.Commit, apart []*oplog.Commit) (steps []step) {
+	n := len(p.order)
+	// lowest and highest are how far each commit's ties reach; n means that it may be in no run.
+	lowest, highest, parentIn := slices.Repeat([]int{n}, n), make([]int, n), slices.Repeat([]int{-1}, n)
+	for _, tie := range ties {
+		low, high := n, 0
+		for _, commit := range tie {
+			low, high = min(low, p.index[commit.Hash]), max(high, p.index[commit.Hash])
+		}
+		if p.inDoubt(tie) {
+			low = -1
+		}
+		for _, commit := range tie {
+			i := p.index[commit.Hash]
+			lowest[i], highest[i] = min(lowest[i], low), max(highest[i], high)
+		}
+	}
+	for _, commit := range apart {
+		lowest[p.index[commit.Hash]] = -1
+	}
+	for start := 0; start < n; {
+		end, heads, reach := start, 0, 0
+		outside := func(parent int) bool { return parent < start && parent != p.parents[start][0] }
+		for i := start; i < n && len(p.parents[start]) == 1; i++ {
+			if lowest[i] < start || len(p.parents[i]) == 0 || slices.ContainsFunc(p.parents[i], outside) {
+				break
+			}
+			for _, parent := range p.parents[i] {
+				if parent >= start && parentIn[parent] != start {
+					parentIn[parent] = start
+					heads--
+				}
+			}
+			heads, reach = heads+1, max(reach, highest[i])
+			if heads == 1 && reach <= i {
+				end = i + 1
+			}
+		}
+		steps = append(steps, step{p.order[start:max(end, start+1)], end == start})
+		start = max(end, start+1)
+	}
+	return steps
+}
+
+// trees gives the change that a step stands for, and whether it counts.
+func (p *replay) trees(s step, journal bool) (from, to object.Hash, counts bool) {
+	first := s.commits[0]
+	if !s.alone || len(first.Parents) > 1 {
+		return p.Graph.Before(first), s.commits[len(s.commits)-1].Tree, !s.alone
+	}
+	made, twins := first, p.twins[first.Hash]
+	if slices.ContainsFunc(twins, func(twin *oplog.Commit) bool { return p.index[twin.Hash] < p.index[first.Hash] }) {
+		return from, to, false
+	}
+	if len(twins) > 0 {
+		made = p.truest(twins, p.index)
+	}
+	from = p.Graph.Before(made)
+	// A closing commit brings only what its session's commits, which are applied first, do not.
+	for i, member := range p.folded[made.Hash] {
+		if !slices.ContainsFunc(p.folded[made.Hash][:i], func(c *oplog.Commit) bool { return c.Op == member.Op }) {
+			from, _ = p.Apply(from, p.Graph.Before(member), member.Tree)
+		}
+	}
+	return from, made.Tree, journal || len(first.Reverts)+len(first.Repairs()) == 0 && !first.TakesBack() && !p.undone(first)
+}
+
+func (p *replay) undone(write *oplog.Commit) bool {
+	same := slices.Concat([]*oplog.Commit{write}, p.twins[write.Hash], p.closers[write.Hash])
+	return slices.ContainsFunc(same, func(c *oplog.Commit) bool { return p.span.Undone(c.ID()) })
+}
+
+// otherNames lists the paths that a step renames the note from or to, and that are not among its names yet.
+func (p *replay) otherNames(s step, from, to object.Hash, names []string) (found []string) {
+	if !slices.ContainsFunc(names, func(name string) bool {
+		change := p.diff(from, to)[name]
+		return change.From.Exists() != change.To.Exists()
+	}) {
+		return nil
+	}
+	for _, commit := range s.commits {
+		if len(commit.Parents) != 1 || !p.touches(commit, slices.Concat(names, found)) {
+			continue
+		}
+		moves := p.renames(commit)
+		for _, old := range slices.Sorted(maps.Keys(moves)) {
+			known := slices.Concat(names, found)
+			switch hasOld, hasNew := slices.Contains(known, old), slices.Contains(known, moves[old]); {
+			case hasOld && !hasNew:
+				found = append(found, moves[old])
+			case hasNew && !hasOld:
+				found = append(found, old)
+			}
+		}
+	}
+	return found
+}
+
+// file is what a tree holds at path, unless that is a folder.
+func (r *Reconciler) file(tree object.Hash, path string) merge.File {
+	return asFile(path, r.Graph.Entry(tree, path))
+}
+
+func asFile(path string, entry object.Entry) merge.File {
+	if !entry.Exists() || entry.Mode == object.Dir {
+		return merge.File{}
+	}
+	return merge.File{Path: path, Entry: entry}
+}
+
+func (r *Reconciler) files(tree object.Hash, names []string) (files []merge.File) {
+	for _, name := range names {
+		if file := r.file(tree, name); file.Exists() {
+			files = append(files, file)
+		}
+	}
+	return files
+}
