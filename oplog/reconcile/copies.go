@@ -107,6 +107,16 @@ func (n *rebuilt) matches(tree object.Hash) bool {
 	})
 }
 
+// plainly reports whether an ordinary merge, which made the tree, gave the same note without a clash. Whatever the
+// replay could not apply had then been given up before.
+func (n *rebuilt) plainly(tree object.Hash, clashed map[string]bool) bool {
+	return n.matches(tree) && !slices.ContainsFunc(n.names, func(name string) bool { return clashed[name] })
+}
+
+func (n *rebuilt) redone(l loss) bool {
+	return slices.ContainsFunc(l.commits, func(c *oplog.Commit) bool { return n.inDoubt(n.undosOf(c)) })
+}
+
 // spareCopies lists the copies of old clashes whose losing side has been undone, and that hold nothing else.
 func (n *rebuilt) spareCopies(tree object.Hash) (spare []string) {
 	for _, clash := range n.clashes {
@@ -161,13 +171,17 @@ func (p *replay) keep(tree object.Hash, notes []*rebuilt, clashed map[string]boo
 		copies = append(copies, conflictCopy{file, p.Graph.Get(p.tips[0])})
 	}
 	for _, n := range notes {
-		if len(n.losses) == 0 || n.matches(tree) && !slices.ContainsFunc(n.names, func(name string) bool { return clashed[name] }) {
+		if len(n.losses) == 0 {
 			continue
 		}
-		there := n.copiesIn(kept)
+		there, plain := n.copiesIn(kept), n.plainly(tree, clashed)
 		for _, tip := range slices.Backward(p.tips) {
-			for _, version := range p.files(p.Graph.Get(tip).Tree, n.names) {
-				if slices.ContainsFunc(n.losses, func(l loss) bool { return n.alone(version, l, there) }) {
+			own := p.files(p.Graph.Get(tip).Tree, n.names)
+			for i, version := range slices.Concat(own, n.copiesIn(p.Graph.Get(tip).Tree)) {
+				// A copy that one tip removed, since its write was undone there, comes back if the other redid it.
+				if slices.ContainsFunc(n.losses, func(l loss) bool {
+					return (i < len(own) && !plain || i >= len(own) && n.redone(l)) && n.alone(version, l, there)
+				}) {
 					copies, there = append(copies, conflictCopy{version, p.Author(tip, version.Path)}), append(there, version)
 				}
 			}

@@ -213,7 +213,7 @@ func (n *rebuilt) apply(c change) {
 		// An edit outlives a delete that did not know of it.
 		seen := n.Graph.At(last.Hash)
 		if h.Entry == c.from.Entry || !slices.ContainsFunc(h.writers, func(w *oplog.Commit) bool {
-			return !seen.Has(w) && !slices.ContainsFunc(n.twins[w.Hash], seen.Has) || w.IsWrite() && seen.Undone(w.ID())
+			return !seen.Has(w) && !slices.ContainsFunc(n.twins[w.Hash], seen.Has) || w.IsWrite() && seen.Undone(w.ID()) && n.touches(w, n.names)
 		}) {
 			h.deletedBy = last
 		} else {

@@ -50,7 +50,7 @@ func (r *Reconciler) TakeBack(head object.Hash, targets []*oplog.Commit) Undoing
 	writes := set(span.Writes(draft.Op))
 	redone := func(c *oplog.Commit) bool { return writes[c.ID()] }
 	for _, n := range notes {
-		if len(n.losses) == 0 || n.matches(tree) && !slices.ContainsFunc(n.names, func(name string) bool { return clashed[name] }) {
+		if len(n.losses) == 0 || n.plainly(tree, clashed) {
 			continue
 		}
 		inTheWay := n.newLosses(before, kept, writes)
