@@ -1,12 +1,8 @@
 package replication
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"net/url"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -39,79 +35,6 @@ const (
 	// loginPause is how long the roster keeps away from a remote that refused the credentials.
 	loginPause = 5 * time.Minute
 )
-
-// target is how to reach the remote, by the settings of the moment.
-type target struct {
-	git      git.Runner // never prompts
-	settings repo.Settings
-	remote   string
-	branch   string // its name on the remote
-	folder   string // where the remote is, if it is no server
-}
-
-func (r *Remote) target() (target, error) {
-	settings, err := r.Repo.Settings()
-	if err != nil {
-		return target{}, err
-	}
-	t := target{git: r.Repo.Git.With("SSH_ASKPASS_REQUIRE=never"), settings: settings}
-	t.git.Detached = true
-	t.remote, t.branch = settings.Upstream(r.Branch)
-	ssh := cmp.Or(os.Getenv("GIT_SSH_COMMAND"), settings["core.sshcommand"], "ssh")
-	program, _, _ := strings.Cut(ssh, " ")
-	if os.Getenv("GIT_SSH") == "" && strings.HasSuffix(strings.TrimSuffix(program, ".exe"), "ssh") {
-		t.git = t.git.With("GIT_SSH_COMMAND=" + ssh + " -o BatchMode=yes")
-	}
-	if folder := folderOf(settings, t.remote); folder != "" {
-		t.folder = r.Repo.Path(folder)
-	}
-	return t, nil
-}
-
-// folderOf returns the remote's path, or nothing if git reaches it, or may reach it, through a server.
-func folderOf(settings repo.Settings, remote string) string {
-	address := cmp.Or(settings["remote."+remote+".url"], remote)
-	for key, value := range settings {
-		if key == "remote."+remote+".pushurl" || strings.HasSuffix(key, "insteadof") && strings.HasPrefix(address, value) {
-			return ""
-		}
-	}
-	if path, isURL := strings.CutPrefix(address, "file://"); isURL {
-		path, _ = url.PathUnescape(path)
-		if onDrive := strings.TrimPrefix(path, "/"); filepath.IsAbs(onDrive) {
-			return onDrive
-		}
-		return path
-	}
-	if first, _, _ := strings.Cut(address, "/"); strings.Contains(first, ":") && !filepath.IsAbs(address) {
-		return ""
-	}
-	return address
-}
-
-// farEnd is the option that bounds the memory of git's upload-pack or receive-pack, if they run on this machine.
-// Git does not hand its own settings on to them.
-func (t target) farEnd(verb string) []string {
-	if t.folder == "" || t.settings["remote."+t.remote+"."+verb+"pack"] != "" {
-		return nil
-	}
-	return []string{"--" + verb + "-pack=git " + strings.Join(inLittleMemory(verb+"-pack"), " ")}
-}
-
-// classify also knows a folder that is not there, or is an empty mount point, whatever git made of that.
-func (t target) classify(err error) error {
-	err = classify(err)
-	denied, isDenied := errors.AsType[*DeniedError](err)
-	if !isDenied || t.folder == "" {
-		return err
-	}
-	for _, folder := range []string{t.folder, t.folder + ".git"} {
-		if entries, err := os.ReadDir(folder); len(entries) > 0 || errors.Is(err, os.ErrPermission) {
-			return denied
-		}
-	}
-	return offline(denied.Reason)
-}
 
 // Heads asks the remote where its branch and its roster are; one that is not there is the zero Hash.
 func (r *Remote) Heads(ctx context.Context) (branch, machines object.Hash, err error) {
@@ -152,6 +75,15 @@ func (r *Remote) noteLogin(err error, writing bool) {
 	} else if err == nil && (writing || r.unreadable) {
 		r.badLogin, r.unreadable = nil, false
 	}
+}
+
+func (r *Remote) recentBadLogin() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Since(r.badLoginAt) > loginPause {
+		return nil
+	}
+	return r.badLogin
 }
 
 // Fetch brings the remote's branch, which Heads saw at seen, and returns its head. It starts no process
@@ -204,17 +136,18 @@ func (r *Remote) transfer(ctx context.Context, timeouts *patience, runner git.Ru
 // SyncRoster exchanges the store with the remote's roster. It leaves an empty remote alone, since hosts make
 // the first branch that they get the default one: the store stays pending, to be synced after the first push.
 func (r *Remote) SyncRoster(ctx context.Context, store *roster.Store) error {
-	r.mu.Lock()
-	badLogin, since := r.badLogin, time.Since(r.badLoginAt)
-	r.mu.Unlock()
-	if badLogin != nil && since < loginPause {
-		return badLogin
-	}
 	t, err := r.target()
 	if err != nil {
 		return err
 	}
-	heads, err := r.heads(ctx, t)
+	var heads map[string]object.Hash
+	if err = r.recentBadLogin(); err == nil {
+		heads, err = r.heads(ctx, t)
+	}
+	if err != nil && !store.Pending() {
+		// This is no DeniedError: polling the branch reports the same, and also learns when it is over.
+		return errors.New("reading the roster: " + err.Error())
+	}
 	if len(heads) == 0 || heads[roster.Branch] == store.Tip() && !store.Pending() {
 		return err
 	}

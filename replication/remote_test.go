@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"cabecao-node/internal/git"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/repo"
 	"cabecao-node/internal/testbed/expect"
@@ -122,6 +123,23 @@ func TestAFolderThatIsNotThereIsOffline(t *testing.T) {
 	} {
 		c.Run("remote", "set-url", "origin", folder)
 		c.push(want)
+	}
+	wasAway := &git.Error{Stderr: "fatal: 'brain.git' does not appear to be a git repository"}
+	if err := (target{folder: c.bare}).classify(wasAway); kindOf(err) != "offline" {
+		t.Errorf("a folder that is back: %v", err)
+	}
+}
+
+func TestARefusalOfTheRosterStandsOnlyWhileThereIsSomethingToSend(t *testing.T) {
+	c := newClone(t)
+	c.push("fine")
+	synced := c.enrolled()
+	expect.NoError(t, c.SyncRoster(t.Context(), synced))
+	c.Run("remote", "set-url", "origin", filepath.Dir(c.bare))
+	for store, want := range map[*roster.Store]string{synced: "unknown", c.enrolled(): "denied"} {
+		if err := c.SyncRoster(t.Context(), store); kindOf(err) != want {
+			t.Errorf("pending %v: %v, want %s", store.Pending(), err, want)
+		}
 	}
 }
 
