@@ -144,7 +144,7 @@ func removeMany(s *scene) {
 }
 
 func typeInCatalog(s *scene) {
-	s.laptop.Save(testbed.Catalog, "Typed by hand\n")
+	s.laptop.Save(testbed.Catalog, s.laptop.Read(testbed.Catalog)+"Typed by hand\n")
 	s.laptop.Person("sync").OK()
 	refs := s.laptop.Git("for-each-ref", "refs/cabecao-node/rescue", "--format=%(refname) %(subject)")
 	s.swap(`refs/cabecao-node/rescue/[^:\s]+`, regexp.MustCompile(`(\S+) Edits to`).FindStringSubmatch(refs + " none Edits to")[1])

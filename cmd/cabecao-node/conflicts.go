@@ -3,6 +3,7 @@ package main
 import (
 	"io"
 	"os"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -58,42 +59,61 @@ func sayConflicts(list api.ConflictList) {
 	if say(""); list.Conflicts[0].Sides == nil {
 		say("To compare: cabecao-node conflicts NOTE")
 	}
-	say("To settle:  cabecao-node conflicts resolve NOTE (--keep note | --keep copy | --from FILE)")
+	say("To settle:  cabecao-node conflicts resolve NOTE (--keep note | --keep copy | --keep both | --from FILE)")
 }
 
 func (a *app) resolveCommand() *cobra.Command {
-	var keep, from string
+	var in api.ResolveRequest
+	var from string
 	cmd := &cobra.Command{
 		Use:   "resolve NOTE",
 		Short: "Keep the note, its conflict copy, or a text that joins both, as one operation that can be undone",
-		Long:  "Settles a conflict on every machine, and removes the copy.\nNOTE is the note or, if it has several copies, the copy.",
-		Example: "  cabecao-node conflicts resolve wiki/concepts/Raft.md --keep note\n  cabecao-node conflicts resolve Raft --keep copy\n" +
-			"  cabecao-node conflicts resolve Raft --from ~/joined.md",
-		Args: cobra.ExactArgs(1),
+		Long: "Settles a conflict on every machine, and removes the copy.\n" +
+			"NOTE is the note or, if it has several copies, the copy.",
+		Example: "  cabecao-node conflicts resolve wiki/concepts/Raft.md --keep note\n" +
+			"  cabecao-node conflicts resolve Raft --keep copy\n" +
+			"  cabecao-node conflicts resolve Raft --from ~/joined.md\n  cabecao-node conflicts resolve --all --keep both",
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			in := api.ResolveRequest{Resolution: undo.Resolution{Keep: undo.Keep(keep)}}
-			if cmd.Flags().Changed("from") {
+			switch {
+			case in.All == (len(args) == 1):
+				err = refusal.New(refusal.Usage, "name a note, or else give --all")
+			case cmd.Flags().Changed("from"):
 				in.Keep = undo.KeepText
 				in.Text, err = joinedText(from)
-			} else if in.Keep != undo.KeepNote && in.Keep != undo.KeepCopy {
-				err = refusal.New(refusal.Usage, "say what to keep: --keep note, --keep copy, or --from FILE").Try("`cabecao-node conflicts NOTE` compares them.")
+			case !slices.Contains([]undo.Keep{undo.KeepNote, undo.KeepCopy, undo.KeepBoth}, in.Keep):
+				err = refusal.New(refusal.Usage, "say what to keep: --keep note, --keep copy, --keep both, or --from FILE").
+					Try("`cabecao-node conflicts NOTE` compares them.")
 			}
-			if err == nil {
+			if err == nil && !in.All {
 				in.Note, err = a.note(args[0])
 			}
 			if err != nil {
 				return err
 			}
-			return callAsking(a, cmd, api.Resolve, func(caller undo.Caller) api.ResolveRequest { in.Caller = caller; return in }, func(out api.Resolved) {
-				say("Resolved the conflict in %s.", out.Path)
-				sayOutcome(out.Outcome, "To undo")
-			})
+			return callAsking(a, cmd, api.Resolve, func(caller undo.Caller) api.ResolveRequest {
+				in.Caller = caller
+				return in
+			}, sayResolved)
 		},
 	}
-	cmd.Flags().StringVar(&keep, "keep", "", "which `version` stays: note or copy")
+	cmd.Flags().StringVar((*string)(&in.Keep), "keep", "", "which `version` stays: note, copy or both")
 	cmd.Flags().StringVar(&from, "from", "", "give the note the text of this `file`, or of standard input for -")
+	cmd.Flags().BoolVar(&in.All, "all", false, "settle every conflict in the same way")
 	cmd.MarkFlagsMutuallyExclusive("keep", "from")
+	cmd.MarkFlagsMutuallyExclusive("all", "from")
 	return cmd
+}
+
+func sayResolved(out api.Resolved) {
+	if out.Op == nil {
+		say("No conflicts.")
+		return
+	}
+	for _, conflict := range out.Conflicts {
+		say("Resolved the conflict in %s.", conflict.Path)
+	}
+	sayOutcome(out.Outcome, "To undo")
 }
 
 func joinedText(file string) (string, error) {

@@ -140,6 +140,20 @@ func TestConflictsAndProblemsAreSettledOnThePage(t *testing.T) {
 	}
 }
 
+func TestThePageOffersAnUndoThatClashesAnyway(t *testing.T) {
+	laptop := testbed.New(t).Cluster([]string{"laptop"})[0]
+	name, old := testbed.Seeded(1)
+	op := laptop.Write(name, testbed.WithLine(old, 3, "Errado."))
+	laptop.Write(name, testbed.WithLine(old, 3, "Pior."))
+	page := openPage(t, laptop)
+	page.click(row(op) + " .act")
+	page.await("#confirm", "Undo anyway")
+	page.click("#confirm")
+	page.await("#dialog del", "3. Pior.")
+	page.click("#confirm")
+	laptop.AwaitText(name, old)
+}
+
 func TestHTMLInANoteStaysText(t *testing.T) {
 	const markup = `<img src=planted onerror="window.planted=1"><script>window.planted=1</script><b class=planted>x</b>`
 	const title = `<b class=planted onclick=planted()>&amp;`

@@ -3,6 +3,7 @@
 package history
 
 import (
+	"encoding/json"
 	"io"
 	"os"
 	"path/filepath"
@@ -200,6 +201,55 @@ func TestEachResolutionIsOneOperationThatCanBeUndone(t *testing.T) {
 	laptop.Agent("conflicts", "resolve", copy, "--keep", "copy", "--confirm", question.ConfirmToken).OK()
 	desktop.AwaitText(name, other)
 	w.Settle()
+}
+
+func TestKeepingBothForAllIsOneOperationAndWhatThePageOffers(t *testing.T) {
+	t.Parallel()
+	w := testbed.New(t)
+	laptop, desktop := w.Pair()
+	name, old := testbed.Seeded(1)
+	laptop.Write("raw/a.json", `{"cor": "azul"}`)
+	w.Settle()
+	w.Apart()
+	for _, m := range []*testbed.Machine{laptop, desktop} {
+		m.Write(name, testbed.WithLine(old, 3, "Do "+m.Name+"."))
+		m.Write("raw/a.json", `{"cor": "`+m.Name+`"}`)
+	}
+	w.Settle()
+	wantIn(t, text(laptop, "status"), "laptop: 2 conflicts to settle (")
+	var offered struct{ Conflicts []struct{ Joined string } }
+	laptop.Agent("conflicts", "raw/a.json").OK().Decode(&offered)
+
+	laptop.Person("conflicts", "resolve", name, "--all", "--keep", "both").Fails(2, "usage")
+	op := laptop.Person("conflicts", "resolve", "--all", "--keep", "both").Data().Op
+	w.Settle()
+	wantIn(t, desktop.Read(name), "3. Do laptop.\n", "3. Do desktop.\n")
+	joined := desktop.Read("raw/a.json")
+	wantIn(t, joined, "laptop", "desktop")
+	if !json.Valid([]byte(joined)) || joined != offered.Conflicts[0].Joined || len(desktop.Copies()) > 0 {
+		t.Errorf("kept %q, offered %q, and left %q", joined, offered.Conflicts[0].Joined, desktop.Copies())
+	}
+	wantIn(t, text(laptop, "conflicts", "resolve", "--all", "--keep", "note"), "No conflicts.")
+	if laptop.Person("undo", "--op", op).OK(); len(laptop.Copies()) != 2 {
+		t.Errorf("the undo brought back %q", laptop.Copies())
+	}
+}
+
+func TestAnUndoThatClashesIsMadeAnywayAfterAPreview(t *testing.T) {
+	t.Parallel()
+	m := testbed.New(t).Machine("laptop")
+	name, old := testbed.Seeded(1)
+	op := m.Write(name, testbed.WithLine(old, 3, "Errado."))
+	m.Write(name, testbed.WithLine(testbed.WithLine(old, 3, "Pior."), 9, "Fica."))
+	m.Person("undo", "--op", op).Fails(1, "conflict")
+	wantIn(t, text(m, "undo", "--op", op, "--anyway", "--dry-run"), "-3. Pior.")
+	var question testbed.Data
+	m.Agent("undo", "--op", op, "--anyway").Fails(3, "confirmation_required").Decode(&question)
+	wantIn(t, question.Summary, "3. Pior.")
+	m.Agent("undo", "--op", op, "--anyway", "--confirm", question.ConfirmToken).OK()
+	if m.Read(name) != testbed.WithLine(old, 9, "Fica.") {
+		t.Errorf("the note is:\n%s", m.Read(name))
+	}
 }
 
 func TestResolvingReplacesNothingThatItWasNotAskedTo(t *testing.T) {

@@ -72,14 +72,18 @@ func listConflicts(n *node.Node, ctx context.Context, in ConflictsRequest) (Conf
 	}); err != nil || in.Note == "" {
 		return out, err
 	}
-	reader := history.OpenCommit(ctx, n.Tree().Repo, n.Contents, head)
+	reader := history.Open(ctx, n.Tree().Repo, n.Contents, head)
 	defer reader.Close()
 	for _, c := range out.Conflicts {
-		c.Note, c.Other = reader.Version(c.Path), reader.Version(c.Copy)
+		c.Note, c.Other = reader.Version(c.Path, c.Path), reader.Version(c.Copy, c.Path)
 		file := patch.Compare(c.Path, c.Copy, c.Note, c.Other)
 		c.Diff, c.Omitted = file.Diff, file.Omitted
 		if c.Omitted == "" {
-			c.Joined = string(merge.Both(c.Path, nil, []byte(c.Note.Text), []byte(c.Other.Text)))
+			base, own, other := planner(reader).Sides(c.Path, c.Copy)
+			c.Joined = c.Other.Text
+			if c.Note.Exists {
+				c.Joined = string(merge.Both(c.Path, base, own, other))
+			}
 		}
 	}
 	return out, nil
@@ -105,17 +109,19 @@ func conflictsOf(all []engine.Conflict, given string) ([]engine.Conflict, error)
 		Try("`cabecao-node conflicts` lists them.")
 }
 
-// ResolveRequest settles the conflict that Note names, as in ConflictsRequest.
+// ResolveRequest settles the conflict that Note names, as in ConflictsRequest, or else All of them.
 type ResolveRequest struct {
 	Note string `json:"note"`
+	All  bool   `json:"all"`
 	undo.Resolution
 	Caller undo.Caller `json:"caller"`
 }
 
-// Resolved is the answer of Resolve.
+// Resolved is the answer of Resolve. Conflict is empty for All.
 type Resolved struct {
 	Outcome
 	engine.Conflict
+	Conflicts []engine.Conflict `json:"conflicts"`
 }
 
 // Resolve settles a conflict, as one operation.
@@ -123,6 +129,14 @@ var Resolve = Define("resolve", node.Writes, resolve)
 
 func resolve(n *node.Node, ctx context.Context, in ResolveRequest) (out Resolved, err error) {
 	out.Outcome, err = change(n, ctx, in.Caller, 0, func(e *engine.Engine, p undo.Planner) (undo.Plan, error) {
+		if in.All {
+			out.Conflicts = e.Conflicts()
+			all := make([]undo.Conflict, len(out.Conflicts))
+			for i, conflict := range out.Conflicts {
+				all[i] = undo.Conflict(conflict)
+			}
+			return p.ResolveAll(all, in.Keep)
+		}
 		found, err := conflictsOf(e.Conflicts(), in.Note)
 		if err != nil {
 			return undo.Plan{}, err
@@ -136,7 +150,7 @@ func resolve(n *node.Node, ctx context.Context, in ResolveRequest) (out Resolved
 				problem.Some(copies)).
 				Try("Give the copy's path.")
 		}
-		out.Conflict = found[0]
+		out.Conflict, out.Conflicts = found[0], found
 		return p.Resolve(out.Path, out.Copy, in.Resolution)
 	})
 	return out, err

@@ -13,6 +13,7 @@ import (
 	"cabecao-node/node"
 	"cabecao-node/node/engine"
 	"cabecao-node/oplog/history"
+	"cabecao-node/oplog/reconcile"
 	"cabecao-node/undo"
 )
 
@@ -72,7 +73,8 @@ func timeline(n *node.Node, ctx context.Context, in TimelineRequest) (Entries, e
 
 // planner looks things up in the reader's history. It cannot write.
 func planner(r *history.Reader) undo.Planner {
-	return undo.Planner{Graph: r.Graph, Writer: r.Writer, Head: r.Head}
+	return undo.Planner{Graph: r.Graph, Writer: r.Writer, Head: r.Head,
+		Reconciler: &reconcile.Reconciler{Graph: r.Graph, Writer: r.Writer}}
 }
 
 // findNote gives the path of the note with that path, id or file name. Anything else may be a past path.

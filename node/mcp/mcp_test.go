@@ -95,6 +95,21 @@ func TestAnAgentUndoesItsSessionOnBothMachines(t *testing.T) {
 	w.Until("status says synced", func() bool { return a.call("status", nil, "").State == "synced" })
 }
 
+func TestAnUndoAnywayTakesAToken(t *testing.T) {
+	t.Parallel()
+	laptop := testbed.New(t).Machine("laptop")
+	note, old := testbed.Seeded(1)
+	op := laptop.Write(note, testbed.WithLine(old, 3, "Errado."))
+	laptop.Write(note, testbed.WithLine(old, 3, "Pior."))
+	a := connect(t, laptop, "codex")
+	a.call("undo", args{"op": op}, "conflict")
+	asked := a.call("undo", args{"op": op, "anyway": true}, "confirmation_required")
+	a.call("undo", args{"op": op, "anyway": true, "confirm_token": asked.ConfirmToken}, "done")
+	if !strings.Contains(asked.Summary, "Pior.") || laptop.Read(note) != old {
+		t.Errorf("it asked %q, and left %q", asked.Summary, laptop.Read(note))
+	}
+}
+
 func TestThePersonsWorkTakesAToken(t *testing.T) {
 	t.Parallel()
 	w := testbed.New(t)

@@ -72,7 +72,18 @@ func (r *Reader) compare(commit *oplog.Commit, changes []object.Change) []patch.
 	return set.Files()
 }
 
-// Version is the file that the head has at that path.
-func (r *Reader) Version(path string) patch.Version {
-	return abort.Must(patch.Read(r.source, r.Graph.Get(r.Head).Tree, path))
+// Version is the file that the head has at that path, read through the filter of the note's path. The two
+// paths differ for a conflict copy, which holds its note's bytes as they were stored.
+func (r *Reader) Version(path, note string) patch.Version {
+	source := patch.Source{Store: r.source.Store, Contents: asNote{r.source.Contents, note}}
+	return abort.Must(patch.Read(source, r.Graph.Get(r.Head).Tree, path))
+}
+
+type asNote struct {
+	object.Contents
+	note string
+}
+
+func (a asNote) Read(tree object.Hash, _ string, blob object.Hash) ([]byte, error) {
+	return a.Contents.Read(tree, a.note, blob)
 }

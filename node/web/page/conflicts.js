@@ -41,10 +41,11 @@ function newCard({ path, copy }, open) {
   const error = el("p.warning", { hidden: true, role: "alert" });
   const editor = el("textarea", { rows: 14, spellcheck: false, ariaLabel: "The joined text" });
   const join = button(".join", "Edit both into one", () => edit(true));
+  const both = button(".keep-both", "Keep both", () => keep("both")());
   const editing = el("div.editing", { hidden: true }, editor,
     el("div.buttons", button(".primary.save", "Save as the note", save), button("", "Discard", discard)));
   const node = el("details.card.conflict", { open, ontoggle: () => refresh(latest.head) },
-    el("summary", el("strong", "Two versions of "), el("span.path", path)), panes, error, el("div.buttons", join), editing);
+    el("summary", el("strong", "Two versions of "), el("span.path", path)), panes, error, el("div.buttons", both, join), editing);
   let sides, head, draft, basis;
 
   const typed = () => !editing.hidden && editor.value !== draft;
@@ -110,9 +111,10 @@ function newCard({ path, copy }, open) {
       pane("The note now", sides.note_version, "mark", only("-", "from"), button(".keep-note", "Keep this", keep("note"))),
       pane(`The copy from ${writer}`, sides.copy_version, "mark", only("+", "to"), button(".keep-copy", "Keep this", keep("copy"))));
     join.hidden = !editing.hidden || !sides.joined;
+    both.hidden = !sides.joined;
     for (const box of panes.querySelectorAll(".text")) box.scrollTop = (box.querySelector("mark")?.offsetTop ?? 0) - box.clientHeight / 2;
   }
 
-  join.hidden = true;
+  join.hidden = both.hidden = true;
   return { node, typed, refresh };
 }
