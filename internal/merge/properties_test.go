@@ -2,8 +2,10 @@ package merge
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"maps"
 	"math/rand/v2"
 	"reflect"
@@ -46,8 +48,12 @@ func isValid(name, text string) bool {
 	if name == "n.md" {
 		text = splitNote(text).yaml
 	}
-	var value any
-	return yaml.Unmarshal([]byte(text), &value) == nil
+	// Unmarshal would overlook whatever follows the first document.
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		if err := decoder.Decode(new(any)); err != nil {
+			return errors.Is(err, io.EOF)
+		}
+	}
 }
 
 // writer makes notes in which no word occurs twice, so that each can be followed.

@@ -293,6 +293,9 @@ func includes(base, whole, part string) bool {
 			return true
 		}
 	}
+	if len(base)+len(whole)+len(part) > 4*longLine { // Comparing long rewrites takes time, and finds nothing.
+		return whole == part
+	}
 	from, to, via := cut(base, tokens(base)), cut(whole, tokens(whole)), cut(part, tokens(part))
 	if slices.Equal(to, via) {
 		return len(to) > 0 || whole == part

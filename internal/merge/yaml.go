@@ -2,6 +2,8 @@ package merge
 
 import (
 	"cmp"
+	"errors"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,15 +15,27 @@ import (
 // so that comments, quotes and order stay as they are.
 
 // parseYAML gives the root of a document, which is an empty node if it has none, or nil if it is invalid.
+// Several documents give a node of the kind DocumentNode that holds their roots.
 func parseYAML(text string) *yaml.Node {
-	var document yaml.Node
-	if yaml.Unmarshal([]byte(text), &document) != nil {
-		return nil
+	var roots []*yaml.Node
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return nil
+		}
+		roots = append(roots, document.Content...)
 	}
-	if len(document.Content) == 0 {
+	switch len(roots) {
+	case 0:
 		return &yaml.Node{}
+	case 1:
+		return roots[0]
 	}
-	return document.Content[0]
+	return &yaml.Node{Kind: yaml.DocumentNode, Content: roots}
 }
 
 func isMapping(text string) bool {
@@ -83,9 +97,7 @@ func (m *merger) yamlFile(t texts) string {
 		return text
 	}
 	f := format{faults: yamlFaults}
-	byKey := *m
-	if text, ok := byKey.yamlBlock(t, 0); ok && !f.spoils(t, text) {
-		*m = byKey
+	if text, ok := m.yamlBlock(t, 0); ok && !f.spoils(t, text) {
 		return text
 	}
 	// Some version is not valid, or is written in a way that cannot be taken apart.
@@ -106,10 +118,10 @@ type yamlItems struct {
 
 func splitYAML(text string) (c yamlItems, ok bool) {
 	root, lines := parseYAML(text), splitLines(text)
-	if root == nil || root.Style&yaml.FlowStyle != 0 || !root.IsZero() && len(root.Content) == 0 {
+	if root == nil || root.Kind == yaml.DocumentNode || root.Style&yaml.FlowStyle != 0 || !root.IsZero() && len(root.Content) == 0 {
 		return c, false
 	}
-	if strings.ContainsAny(lf(text), "\r\u0085\u2028\u2029") { // The library counts these as line ends.
+	if strings.ContainsAny(lf(text), bom+"\r\u0085\u2028\u2029") { // The library skips these, or takes them for line ends.
 		return c, false
 	}
 	c.kind = root.Kind
