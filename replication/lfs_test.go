@@ -118,8 +118,9 @@ func TestAnLFSObjectThatIsNotHereMustBeOnTheServer(t *testing.T) {
 	c.add("raw/a.pdf", "made elsewhere")
 	expect.NoError(t, os.RemoveAll(filepath.Join(c.Dir, ".git/lfs/objects")))
 	expect.NoError(t, os.Remove(filepath.Join(c.Dir, "raw/a.pdf")))
-	if err := c.push("files missing"); !strings.Contains(err.Error(), "raw/a.pdf") {
-		t.Errorf("the file is not named: %v", err)
+	c.push("files missing")
+	if !strings.Contains(c.failure.Error(), "raw/a.pdf") {
+		t.Errorf("the file is not named: %v", c.failure)
 	}
 	server.objects.Store(fmt.Sprintf("%x", sha256.Sum256([]byte("made elsewhere"))), true)
 	c.push("fine")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"cabecao-node/internal/fault"
@@ -13,13 +14,16 @@ import (
 	"cabecao-node/internal/object"
 )
 
-const lockedTooOften = 7
+const (
+	lockedTooOften = 7
+	bigPush        = 8 << 20
+)
 
 // pushArgs is a push of one ref and of nothing else, whatever the user's settings add to their own.
-func (t target) pushArgs(option, refspec string) []string {
+func (t target) pushArgs(option, refspec string, farSettings ...string) []string {
 	args := []string{"-c", "remote." + t.remote + ".mirror=false", "push", "--quiet", "--no-follow-tags", "--no-signed",
 		"--recurse-submodules=no", option}
-	return slices.Concat(args, t.farEnd("receive"), []string{"--", t.remote, refspec})
+	return slices.Concat(args, t.farEnd("receive", farSettings...), []string{"--", t.remote, refspec})
 }
 
 // Push moves the remote's branch to head, if it is still at lease. Head must contain lease. The LFS objects
@@ -43,7 +47,12 @@ func (r *Remote) pushCommits(ctx context.Context, t target, head, lease object.H
 	runner.Hooks = hook.HasOwnPrePush(r.Repo)
 	ref := "refs/heads/" + t.branch
 	expected, _ := lease.MarshalText()
-	args := t.pushArgs("--force-with-lease="+ref+":"+string(expected), head.String()+":"+ref)
+	var farSettings []string
+	if t.folder != "" && r.isBig(ctx, head, lease) {
+		// Unpacked, a big file would be compressed again by every fetch, and mapped whole.
+		farSettings = []string{"-c", "receive.unpackLimit=1"}
+	}
+	args := t.pushArgs("--force-with-lease="+ref+":"+string(expected), head.String()+":"+ref, farSettings...)
 	err := r.transfer(ctx, &r.pushing, runner, args...)
 
 	var said string
@@ -70,6 +79,12 @@ func (r *Remote) pushCommits(ctx context.Context, t target, head, lease object.H
 		}
 	}
 	return err
+}
+
+func (r *Remote) isBig(ctx context.Context, head, lease object.Hash) bool {
+	out, _ := r.Repo.Git.Run(ctx, "rev-list", "--objects", "--disk-usage", commits(head, lease), "--")
+	size, _ := strconv.ParseInt(out, 10, 64)
+	return size > bigPush
 }
 
 // lockedForGood tells the lock file of a push that died on the remote, which stays until someone steps in,

@@ -21,9 +21,10 @@ import (
 type clone struct {
 	plain.Clone
 	*Remote
-	t      *testing.T
-	bare   string
-	pushed object.Hash
+	t       *testing.T
+	bare    string
+	pushed  object.Hash
+	failure error // of the last push
 }
 
 func newClone(t *testing.T) *clone {
@@ -70,7 +71,7 @@ func (c *clone) branches() string {
 }
 
 // push checks the outcome of pushing HEAD, and that the remote is where that outcome says.
-func (c *clone) push(want string) error {
+func (c *clone) push(want string) {
 	c.t.Helper()
 	head, before := c.hash("HEAD"), c.branches()
 	err := c.Push(c.t.Context(), head, c.pushed)
@@ -82,7 +83,7 @@ func (c *clone) push(want string) error {
 	case err == nil:
 		c.pushed = head
 	}
-	return err
+	c.failure = err
 }
 
 func (c *clone) hook(name, script string) {
@@ -143,6 +144,24 @@ func TestARefusalOfTheRosterStandsOnlyWhileThereIsSomethingToSend(t *testing.T) 
 	}
 }
 
+func TestABigFileStaysInAPackAtBothEnds(t *testing.T) {
+	c := newClone(t)
+	c.Run("config", "core.compression", "0")
+	c.add("video.mp4", strings.Repeat("v", bigPush))
+	c.push("fine")
+	other := newClone(t)
+	other.Run("remote", "set-url", "origin", c.bare)
+	_, err := other.Fetch(t.Context(), c.pushed)
+	expect.NoError(t, err)
+	video := c.hash("HEAD:video.mp4").String()
+	for _, dir := range []string{c.bare, filepath.Join(other.Dir, ".git")} {
+		c.Run("--git-dir", dir, "cat-file", "-e", video)
+		if _, err := os.Stat(filepath.Join(dir, "objects", video[:2], video[2:])); err == nil {
+			t.Errorf("it is a loose object in %s", dir)
+		}
+	}
+}
+
 func TestAPushThatLosesARaceIsNoRefusal(t *testing.T) {
 	c := newClone(t)
 	c.push("fine")
@@ -190,7 +209,8 @@ func TestARefusedCommitNamesItsFiles(t *testing.T) {
 			c.push("denied")
 			continue
 		}
-		refused, _ := errors.AsType[*RefusedError](c.push("refused"))
+		c.push("refused")
+		refused, _ := errors.AsType[*RefusedError](c.failure)
 		if strings.Join(refused.Paths, ",") != want || len(refused.Blobs) != 1 || want == videos && refused.Blobs[0] != video {
 			t.Errorf("%q names %q, %v", said, refused.Paths, refused.Blobs)
 		}

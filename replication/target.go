@@ -64,11 +64,11 @@ func folderOf(settings repo.Settings, remote string) string {
 
 // farEnd is the option that bounds the memory of git's upload-pack or receive-pack, if they run on this machine.
 // Git does not hand its own settings on to them.
-func (t target) farEnd(verb string) []string {
+func (t target) farEnd(verb string, settings ...string) []string {
 	if t.folder == "" || t.settings["remote."+t.remote+"."+verb+"pack"] != "" {
 		return nil
 	}
-	return []string{"--" + verb + "-pack=git " + strings.Join(inLittleMemory(verb+"-pack"), " ")}
+	return []string{"--" + verb + "-pack=git " + strings.Join(inLittleMemory(append(settings, verb+"-pack")...), " ")}
 }
 
 // classify also knows a folder that is not there, or is an empty mount point, whatever git made of that.
