@@ -25,6 +25,11 @@ func Listen(path string) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The library holds the name with an instance that it never serves. Windows lets nobody connect to that
+	// one, but Wine does, so it is used up here.
+	if conn, err := winio.DialPipe(listener.Addr().String(), new(20*time.Millisecond)); err == nil {
+		_ = conn.Close()
+	}
 	return point(listener, path)
 }
 
