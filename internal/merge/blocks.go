@@ -3,7 +3,6 @@ package merge
 import (
 	"cmp"
 	"hash/crc32"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -186,7 +185,8 @@ func phrases(text string) map[phrase]bool {
 // repeats reports whether two added texts, put one after the other, would say something twice.
 func repeats(a, b string) bool {
 	inA := setOf(splitLines(a))
-	return slices.ContainsFunc(splitLines(b), func(line string) bool { return inA[line] && hasWord(line) }) || sameSubject(a, b)
+	inBoth := func(line string) bool { return inA[line] && hasWord(line) }
+	return slices.ContainsFunc(splitLines(b), inBoth) || sameSubject(a, b)
 }
 
 // fullerOf gives the version of a new note that holds the other: it has each of its lines, perhaps ticked or
@@ -212,54 +212,4 @@ func fullerOf(a, b string) (string, bool) {
 		rest = rest[at+1:]
 	}
 	return a, true
-}
-
-// checkMoves finds text that one side removed and the other moved, which looks like one removal made twice and
-// would quietly stay. It is a clash. The sign is a line, or a word, that one side has none of any more, and
-// that the other has in a new place and no more often than before.
-func (m *merger) checkMoves(t texts, merged string) string {
-	base, ours, theirs := countOf(splitLines(t.base)), countOf(splitLines(t.ours)), countOf(splitLines(t.theirs))
-	wordsOf := func(text string, wanted func(line string) bool) map[string]int {
-		return countOf(plainWords(concat(slices.DeleteFunc(splitLines(text), func(s string) bool { return !wanted(s) }))))
-	}
-	isNew := func(line string) bool { return base[line] == 0 }
-	gone := wordsOf(t.base, func(line string) bool { return ours[line]+theirs[line] == 0 })
-	inOurs, inTheirs := wordsOf(t.ours, isNew), wordsOf(t.theirs, isNew)
-	moved := map[string]bool{}
-	for word := range wordsOf(merged, isNew) {
-		if gone[word] > 0 && (inOurs[word] == 0 || inTheirs[word] == 0) && inOurs[word]+inTheirs[word] <= gone[word] {
-			moved[word] = true
-		}
-	}
-	if len(moved) > 0 {
-		elsewhere := wordsOf(t.base, func(line string) bool { return ours[line]+theirs[line] > 0 })
-		maps.DeleteFunc(moved, func(word string, _ bool) bool { return elsewhere[word] > 0 })
-	}
-	m.clashed = m.clashed || len(moved) > 0
-	return concat(slices.DeleteFunc(splitLines(merged), func(line string) bool {
-		if base[line] == 1 && ours[line]+theirs[line] == 1 {
-			remover := inOurs
-			if ours[line] > 0 {
-				remover = inTheirs
-			}
-			// A side that has all of the line's words only wrapped it otherwise.
-			removed := slices.ContainsFunc(plainWords(line), func(word string) bool { return remover[word] == 0 })
-			m.clashed = m.clashed || removed
-			return removed && ours[line] == 0
-		}
-		if len(moved) == 0 || !isNew(line) || theirs[line] == 0 {
-			return false
-		}
-		words := plainWords(line)
-		weRemoved := slices.ContainsFunc(words, func(word string) bool { return moved[word] && inOurs[word] == 0 })
-		return weRemoved && !slices.ContainsFunc(words, func(word string) bool { return gone[word] == 0 })
-	}))
-}
-
-func countOf(items []string) map[string]int {
-	counts := make(map[string]int, len(items))
-	for _, item := range items {
-		counts[item]++
-	}
-	return counts
 }

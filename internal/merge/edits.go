@@ -27,9 +27,10 @@ func (e edit) adds() bool { return e.start == e.end }
 // diffParagraphs is diff, but blank lines alone do not keep two changes apart: any blank line matches any
 // other, so they say nothing about which paragraph became which.
 func diffParagraphs(from, to []string) (hunks []hunk) {
+	hasText := func(line string) bool { return !isBlank(line) }
 	for _, h := range diff(from, to) {
 		last := len(hunks) - 1
-		if last >= 0 && !slices.ContainsFunc(from[hunks[last].end:h.start], func(s string) bool { return !isBlank(s) }) {
+		if last >= 0 && !slices.ContainsFunc(from[hunks[last].end:h.start], hasText) {
 			hunks[last].end, hunks[last].newEnd = h.end, h.newEnd
 		} else {
 			hunks = append(hunks, h)

@@ -135,6 +135,8 @@ func pickStamp(key string, t, values texts) (string, bool) {
 	ours, okOurs := timeOf(values.ours)
 	theirs, okTheirs := timeOf(values.theirs)
 	switch {
+	case wantsLater && (okOurs && t.theirs == "" || okTheirs && t.ours == ""):
+		return t.ours + t.theirs, true // Undoing the write that first stamped a note leaves the later stamp.
 	case !okOurs || !okTheirs:
 		return "", false
 	case ours == theirs:

@@ -94,13 +94,20 @@ func (r *Result) findMovesOf(which Side, given func(Side) (Moves, error)) (err e
 		if other.changed(from) {
 			own.moves[from] = to
 		}
-		for same := true; same && path.Dir(from) != "." && path.Dir(to) != "."; same = path.Base(from) == path.Base(to) {
+		for path.Dir(from) != "." && path.Dir(to) != "." {
 			from, to = path.Dir(from), path.Dir(to)
 			votes[[2]string{from, to}]++
+			if path.Base(from) != path.Base(to) {
+				break
+			}
 		}
 	}
-	// A folder was renamed if it is gone and most of its files went to one that is new. Forgetting a folder's
-	// last note makes the archive, and is no rename.
+	return r.findFolders(own, votes, removed, gone)
+}
+
+// findFolders takes a folder for renamed if it is gone and most of its files went to one that is new. votes counts
+// the files that went from one folder to another. Forgetting a folder's last note makes the archive: no rename.
+func (r *Result) findFolders(own *side, votes map[[2]string]int, removed map[string]int, gone map[string]bool) error {
 	for move, count := range votes {
 		from, to := move[0], move[1]
 		if !gone[from] || 2*count <= removed[from] || path.Base(to) == "_archive" {

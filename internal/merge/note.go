@@ -42,7 +42,8 @@ func (m *merger) note(t texts) string {
 // OnlyStamps reports whether two versions of a note differ in nothing but the value of stamps such as updated.
 func OnlyStamps(before, after []byte) bool {
 	a, b := splitNote(strings.TrimPrefix(string(before), bom)), splitNote(strings.TrimPrefix(string(after), bom))
-	return a.body == b.body && a.yaml != b.yaml && slices.EqualFunc(splitLines(a.yaml), splitLines(b.yaml), sameButStamp)
+	return a.body == b.body && a.yaml != b.yaml &&
+		slices.EqualFunc(splitLines(a.yaml), splitLines(b.yaml), sameButStamp)
 }
 
 func sameButStamp(a, b string) bool {

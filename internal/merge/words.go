@@ -73,14 +73,17 @@ func tokens(text string) []span {
 	return found
 }
 
-func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
+// isWordRune counts emoji too: in a note they say as much as a word.
+func isWordRune(r rune) bool {
+	return unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.Is(unicode.So, r)
+}
 
 func hasWord(text string) bool { return strings.ContainsFunc(text, isWordRune) }
 
 // isUnspaced reports whether r is of a script that puts no spaces between words.
 func isUnspaced(r rune) bool {
-	return r >= 0xe00 &&
-		unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)
+	return r >= 0xe00 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana,
+		unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)
 }
 
 // plainWords lists a text's words, quickly and roughly, for measuring how alike two texts are.
@@ -94,8 +97,7 @@ func plainWords(text string) (found []string) {
 }
 
 func endsSentence(text string) bool {
-	text = strings.TrimRightFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`"')*_”’」`, r) })
-	r, _ := utf8.DecodeLastRuneInString(text)
+	r, _ := utf8.DecodeLastRuneInString(strings.TrimRight(text, " \t\r\n\"')*_”’」"))
 	return unicode.Is(unicode.Sentence_Terminal, r)
 }
 

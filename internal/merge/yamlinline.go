@@ -11,6 +11,11 @@ import (
 // It merges them as blocks, and writes the result in the style that the sides have or that one changed to.
 func (m *merger) yamlInline(t texts, nodes map[string]*yaml.Node, depth int) (string, bool) {
 	isList := nodes[t.ours].Kind == yaml.SequenceNode || nodes[t.theirs].Kind == yaml.SequenceNode
+	for _, n := range nodes {
+		if isList && n.Kind == yaml.MappingNode {
+			return "", false
+		}
+	}
 	blocks := t.each(func(text string) string {
 		n := *nodes[text]
 		if n.Kind == yaml.ScalarNode && n.Value != "" && isList { // tags: a is a list of one.
