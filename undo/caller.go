@@ -8,7 +8,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,16 +45,11 @@ func Detect() Caller {
 	return Person
 }
 
-// Terminal opens the controlling terminal, where questions go.
-func Terminal() (in, out *os.File, err error) {
-	names := [2]string{"/dev/tty", "/dev/tty"}
-	if runtime.GOOS == "windows" {
-		names = [2]string{"CONIN$", "CONOUT$"}
-	}
-	if in, err = os.OpenFile(names[0], os.O_RDWR, 0); err != nil {
+func openBoth(input, output string) (in, out *os.File, err error) {
+	if in, err = os.OpenFile(input, os.O_RDWR, 0); err != nil {
 		return nil, nil, err
 	}
-	if out, err = os.OpenFile(names[1], os.O_RDWR, 0); err != nil {
+	if out, err = os.OpenFile(output, os.O_RDWR, 0); err != nil {
 		_ = in.Close()
 	}
 	return in, out, err

@@ -1,4 +1,4 @@
-//go:build faults && unix
+//go:build faults
 
 package main
 
@@ -26,9 +26,12 @@ func faults() fault.Hook {
 			case words[0] == "io":
 				return syscall.EIO
 			case words[0] == "kill" && strconv.FormatInt(passed.Add(1), 10) == words[2]:
-				// If this process leads a group, the git that it started dies with it.
-				_ = syscall.Kill(-os.Getpid(), syscall.SIGKILL)
-				_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+				// The negative id is the group that this process may lead, so the git that it started dies with it.
+				for _, id := range []int{-os.Getpid(), os.Getpid()} {
+					if process, err := os.FindProcess(id); err == nil {
+						_ = process.Kill()
+					}
+				}
 				select {}
 			}
 		}
