@@ -152,10 +152,10 @@ func pairLines(old, now []string) (pairs []pair) {
 func bestPairs(a, b []bag) (pairs []pair) {
 	width := len(b) + 1
 	best := make([]float64, (len(a)+1)*width) // At i*width+j, the sum for a[i:] and b[j:].
-	for i := len(a) - 1; i >= 0; i-- {
-		for j := len(b) - 1; j >= 0; j-- {
+	for i, old := range slices.Backward(a) {
+		for j, now := range slices.Backward(b) {
 			at := i*width + j
-			best[at] = max(best[at+1], best[at+width], best[at+width+1]+a[i].score(b[j]))
+			best[at] = max(best[at+1], best[at+width], best[at+width+1]+old.score(now))
 		}
 	}
 	for i, j := 0, 0; i < len(a) && j < len(b); {

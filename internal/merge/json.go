@@ -52,10 +52,10 @@ func (m *merger) jsonValue(key string, t texts, depth int) (string, bool) {
 
 // pickByMeaning is pick for texts of which some differ only in how they are written.
 func pickByMeaning(t, meanings texts) (string, bool) {
-	switch {
-	case meanings.ours == meanings.theirs:
+	switch meanings.ours {
+	case meanings.theirs:
 		return t.either(), true
-	case meanings.ours == meanings.base:
+	case meanings.base:
 		return t.theirs, true
 	}
 	return t.ours, meanings.theirs == meanings.base

@@ -80,11 +80,12 @@ func (p *passage) merge(ours, theirs []edit) string {
 			oursNext := j == len(theirs) || i < len(ours) && compareEdits(ours[i], theirs[j]) <= 0
 			if oursNext && (i+j == 0 || j > 0 && p.collide(theirs[j-1], ours[i])) {
 				i++
-			} else if !oursNext && (i+j == 0 || i > 0 && p.collide(ours[i-1], theirs[j])) {
-				j++
-			} else {
+				continue
+			}
+			if oursNext || i+j > 0 && (i == 0 || !p.collide(ours[i-1], theirs[j])) {
 				break
 			}
+			j++
 		}
 		merged = append(merged, p.settle(ours[:i], theirs[:j])...)
 		ours, theirs = ours[i:], theirs[j:]

@@ -67,10 +67,13 @@ func further(t texts) (string, bool) {
 
 // includes reports whether the way from base to whole passes through part.
 func includes(base, whole, part string) bool {
-	// One side changed only the punctuation of text that the other removed, or the commas of text that it rewrote.
+	// One side changed only the punctuation of text that the other removed or rewrote.
 	if words := plainWords(base); slices.Equal(words, plainWords(part)) {
 		rewritten := len(words) > 0 && hasWord(whole) && !slices.Equal(words, plainWords(whole))
-		if isBlank(whole) || rewritten && withoutCommas(base) == withoutCommas(part) {
+		// Within a line, a quote or a bracket would go without its partner.
+		wholeLines := strings.HasSuffix(base, "\n")
+		onlyCommas := withoutCommas(base) == withoutCommas(part)
+		if isBlank(whole) && (wholeLines || onlyCommas) || rewritten && onlyCommas {
 			return true
 		}
 	}
@@ -92,7 +95,7 @@ func includes(base, whole, part string) bool {
 	return added == 0 || addedFirst > 0 && (removedNext > 0 || endsSentence(part) && strings.HasPrefix(whole, part))
 }
 
-var withoutCommas = strings.NewReplacer(",", "", ";", "", ":", "", ".", "", `"`, "", ">", "", " ", "", "\n", "").Replace
+var withoutCommas = strings.NewReplacer(",", "", ";", "", ":", "", ".", "", ">", "", " ", "", "\n", "").Replace
 
 func distance(from, to []string) (removed, added int) {
 	for _, h := range diff(from, to) {

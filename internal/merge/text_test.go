@@ -92,6 +92,7 @@ var clashingNotes = []example{
 	{"removed and replaced", "do not go there\n", "do go there\n", "do never go there\n", ""},
 	{"a word and its denial", "we go on Monday then\n", "we go on Friday then\n", "we go on not Friday then\n", ""},
 	{"removed and marked", "x\n- sow\n", "x\n", "x\n- sow ✅\n", ""},
+	{"half of a quotation", "say it loud and clear\n", "loud and clear\n", "say \"it loud and\" clear\n", "loud and\" clear\n"},
 	{"removed and edited", "x\nsow the beans\n", "x\n", "x\nsow the peas\n", ""},
 	{"removed and rewritten", "x\nsow the beans\n", "x\n", "x\nplant peas\n", ""},
 	{"removed and ticked", "x\n- [ ] sow\n", "x\n", "x\n- [x] sow\n", ""},
