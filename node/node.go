@@ -126,12 +126,12 @@ func Peek(ctx context.Context, b Brain, o Options) (*Node, error) {
 	branch := cmp.Or(o.Branch, saved.Branch, checkedOut)
 	n := &Node{Brain: b, options: o, saved: saved, roster: members, remote: &replication.Remote{Repo: r,
 		Branch: branch},
-		tree: &worktree.Tree{Repo: r, Synced: branch, Machine: b.Machine}, release: func() {}, poked: wait.NewSignal()}
+		tree: worktree.New(r, branch, b.Machine), release: func() {}, poked: wait.NewSignal()}
 	n.ctx, n.stop = context.WithCancelCause(ctx)
 	n.engine = engine.New(engine.Config{Clone: n.tree, World: world{n}, Saved: saved.SavedState, Machine: b.Machine,
 		Branch:  branch,
 		Entropy: rand.Reader, Secret: b.Folder().Secret, Faults: b.Faults, RemotePoll: o.RemotePoll,
-		EditQuiet: o.EditQuiet, HoldQuiet: o.HoldQuiet})
+		EditQuiet: o.EditQuiet, HoldQuiet: o.HoldQuiet, PushEvery: o.PushEvery, Log: o.Log})
 	if identity, _ := n.identity(false); identity != nil {
 		n.engine.Self = identity.Key()
 	}
@@ -149,7 +149,7 @@ func (n *Node) Close() {
 	n.workers.Wait()
 	if n.writing {
 		n.saveCatalog(n.engine.Catalog.Save())
-		if _, _, err := n.tree.Sweep(); err != nil {
+		if _, _, err := n.tree.Mover().Sweep(); err != nil {
 			n.options.Log.Warn("replaced files could not be checked", "error", err)
 		}
 	}
@@ -179,7 +179,9 @@ func (n *Node) Options() Options { return n.options }
 func (n *Node) Tree() *worktree.Tree { return n.tree }
 
 // Contents reads files' text from a store, off the loop.
-func (n *Node) Contents(store object.Store) object.Contents { return object.Unfiltered{Store: store} }
+func (n *Node) Contents(store object.Store) object.Contents {
+	return n.tree.Filters.Waiting(n.ctx.Done(), store)
+}
 
 // Remote is the git remote.
 func (n *Node) Remote() *replication.Remote { return n.remote }

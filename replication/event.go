@@ -27,13 +27,16 @@ type Event struct {
 	// Head is its published commit, and Remote the remote's head as it knows it.
 	Head   object.Hash `json:"head"`
 	Remote object.Hash `json:"remote"`
-	// Pushed means that it has just put Remote there.
-	Pushed bool `json:"pushed,omitempty"`
+	// Pushes and Polls count its pushes and the times that it has found the remote in order. When they go up, the
+	// others need not do the same.
+	Pushes int `json:"pushes,omitempty"`
+	Polls  int `json:"polls,omitempty"`
 	// Branch is the remote's branch that it syncs, and Drops names the force pushes that it has adopted.
 	// Commits pass only between nodes that agree on both.
 	Branch string `json:"branch"`
 	Drops  string `json:"drops,omitempty"`
-	// Halted means that it neither gives nor takes commits for now.
+	// Halted means that it neither gives nor takes commits for now, and Stuck that there are some which it cannot take.
+	Stuck    bool              `json:"stuck,omitempty"`
 	Halted   bool              `json:"halted,omitempty"`
 	Holding  bool              `json:"holding,omitempty"`
 	Problems []problem.Problem `json:"problems,omitempty"`
@@ -45,7 +48,7 @@ type Event struct {
 }
 
 const (
-	eventVersion = 1
+	eventVersion = 2
 	// MaxEvent is the most bytes in an event, and maxHeader the most before its objects' data.
 	MaxEvent  = 900 << 10
 	maxHeader = 400 << 10

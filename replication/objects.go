@@ -24,9 +24,10 @@ type Delta struct {
 
 // Past these limits objects go in a pack, which the receiver asks for.
 const (
-	MaxCommits  = 64
-	maxObjects  = 1000
-	maxNewBytes = MaxEvent - maxHeader
+	MaxCommits = 64
+	maxObjects = 1000
+	// maxNewBytes is small, since a pack can resume and lets other events pass.
+	maxNewBytes = 128 << 10
 	maxObject   = 16 << 20
 	maxUnpacked = 64 << 20
 )

@@ -61,9 +61,9 @@ func NewPool[T any]() *Pool[T] {
 	return p
 }
 
-// Get returns the result of the work that has this key, starting it if need be. It waits for as long as
-// patience lasts, and not at all if that is nil.
-func (p *Pool[T]) Get(patience context.Context, key string, work func(context.Context) (T, error)) (T, error) {
+// Get returns the result of the work that has this key, starting it if need be. It waits until
+// patience is closed, and not at all if that is nil.
+func (p *Pool[T]) Get(patience <-chan struct{}, key string, work func(context.Context) (T, error)) (T, error) {
 	p.mu.Lock()
 	j := p.jobs[key]
 	if j == nil || j.err != nil && !j.told.IsZero() && time.Since(j.told) > failureKept {
@@ -75,7 +75,7 @@ func (p *Pool[T]) Get(patience context.Context, key string, work func(context.Co
 	if patience != nil {
 		select {
 		case <-j.done:
-		case <-patience.Done():
+		case <-patience:
 		}
 	}
 	p.mu.Lock()

@@ -7,14 +7,15 @@ package filter
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"cabecao-node/internal/background"
+	"cabecao-node/internal/git"
 	"cabecao-node/internal/gitrules"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/repo"
@@ -29,11 +30,13 @@ type Filters struct {
 	store object.Store
 	// Downloads have a pool of their own, so that no note waits behind them.
 	local, downloads *background.Pool[output]
-	// patience is nil for the node's loop, which never waits.
-	patience context.Context
+	// patience is closed when the caller gives up. It is nil for the node's loop, which never waits.
+	patience <-chan struct{}
 	// inTrees keeps the rules of the trees that were asked about last.
 	inTrees map[object.Hash]*gitrules.Rules
-	own     gitrules.Local
+	// own and settings are as of the last Refresh.
+	own      gitrules.Local
+	settings repo.Settings
 }
 
 // New returns the clone's filters, to be closed.
@@ -42,9 +45,9 @@ func New(r *repo.Repo) *Filters {
 }
 
 // Waiting returns the same filters for another goroutine, which reads from its own store and waits for each
-// filter until ctx ends. It may be called from any goroutine.
-func (f *Filters) Waiting(ctx context.Context, store object.Store) *Filters {
-	return &Filters{repo: f.repo, store: store, local: f.local, downloads: f.downloads, patience: ctx}
+// filter until done is closed. It may be called from any goroutine.
+func (f *Filters) Waiting(done <-chan struct{}, store object.Store) *Filters {
+	return &Filters{repo: f.repo, store: store, local: f.local, downloads: f.downloads, patience: done}
 }
 
 // Rest forgets what filters gave a while ago. It may be called from any goroutine.
@@ -53,7 +56,7 @@ func (f *Filters) Rest() { discard(f.local.Forget(2*time.Second), f.downloads.Fo
 // Close ends the filters that are running.
 func (f *Filters) Close() { discard(f.local.Close(), f.downloads.Close()) }
 
-// Refresh reads this machine's own rules again, which are otherwise read once.
+// Refresh reads git's settings and this machine's own rules again, which are otherwise read once.
 func (f *Filters) Refresh() error {
 	settings, err := f.repo.Settings()
 	text := func(files ...string) (all string) {
@@ -70,6 +73,7 @@ func (f *Filters) Refresh() error {
 		Excludes:        text(user("core.excludesfile", "ignore"), filepath.Join(f.repo.CommonDir, "info", "exclude")),
 		IgnoreCase:      settings.Bool("core.ignorecase", false),
 	}
+	f.settings = settings
 	if own != f.own || f.inTrees == nil {
 		f.own, f.inTrees = own, map[object.Hash]*gitrules.Rules{}
 	}
@@ -79,9 +83,7 @@ func (f *Filters) Refresh() error {
 // InTree gives the rules as they are in a tree.
 func (f *Filters) InTree(tree object.Hash) *gitrules.Rules {
 	const mostTrees = 16
-	if f.inTrees == nil {
-		_ = f.Refresh() // settings that cannot be read fail the conversion itself
-	}
+	f.refreshOnce()
 	if f.inTrees[tree] == nil {
 		if len(f.inTrees) == mostTrees {
 			clear(f.inTrees)
@@ -92,7 +94,34 @@ func (f *Filters) InTree(tree object.Hash) *gitrules.Rules {
 }
 
 // OnDisk gives the rules as they are in the work tree now.
-func (f *Filters) OnDisk() *gitrules.Rules { return onDisk(f.repo, f.own) }
+func (f *Filters) OnDisk() *gitrules.Rules {
+	f.refreshOnce()
+	return onDisk(f.repo, f.own)
+}
+
+// SharedOnDisk is OnDisk without this machine's own rules.
+func (f *Filters) SharedOnDisk() *gitrules.Rules { return onDisk(f.repo, gitrules.Local{}) }
+
+func (f *Filters) refreshOnce() {
+	if f.inTrees == nil {
+		_ = f.Refresh() // without settings no filter is set up, so none is passed over
+	}
+}
+
+// Off returns a runner of git that runs no filter. To it, a filtered file whose dates have changed has changed.
+func (f *Filters) Off() git.Runner {
+	f.refreshOnce()
+	var env []string
+	for key := range f.settings {
+		if strings.HasPrefix(key, "filter.") {
+			env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", len(env)/2, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=", len(env)/2))
+		}
+	}
+	if len(env) == 0 {
+		return f.repo.Git
+	}
+	return f.repo.Git.With(append(env, fmt.Sprint("GIT_CONFIG_COUNT=", len(env)/2))...)
+}
 
 func onDisk(r *repo.Repo, own gitrules.Local) *gitrules.Rules {
 	return gitrules.New(own, func(name string) ([]byte, error) {
@@ -104,7 +133,7 @@ func onDisk(r *repo.Repo, own gitrules.Local) *gitrules.Rules {
 // For gives the conversion that the rules choose for a path.
 func (f *Filters) For(rules *gitrules.Rules, path string) (Conversion, error) {
 	attributes, err := rules.Attributes(path)
-	settings, settingsErr := f.repo.Settings()
+	settings := f.settings
 	c := Conversion{filters: f, path: path, attributes: converting(attributes), endings: endingsOf(attributes, settings)}
 	if name := attributes["filter"]; name != gitrules.Set && name != gitrules.Unset {
 		c.Filter = name
@@ -112,7 +141,7 @@ func (f *Filters) For(rules *gitrules.Rules, path string) (Conversion, error) {
 	}
 	encoding := attributes["working-tree-encoding"]
 	c.byGit = c.SetUp || attributes["ident"] == gitrules.Set || encoding != "" && encoding != gitrules.Unset
-	return c, cmp.Or(err, settingsErr)
+	return c, err
 }
 
 // Filter implements object.Contents.

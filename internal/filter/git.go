@@ -61,10 +61,7 @@ func (c Conversion) run(what string, work func(context.Context, gitAt) (output, 
 	if c.Filter == LFS && strings.HasPrefix(what, "smudge") {
 		pool, deadline = f.downloads, longestDownload
 	}
-	settings, err := f.repo.Settings()
-	if err != nil {
-		return output{}, err
-	}
+	settings := f.settings
 	g := gitAt{repo: f.repo, path: c.path, options: []string{"-c", "core.safecrlf=false", "-c", "core.bigFileThreshold=8m"}}
 	if c.SetUp { // otherwise git takes a filter that fails for one that has nothing to change
 		g.options = append(g.options, "-c", "filter."+c.Filter+".required=true")

@@ -3,19 +3,17 @@ package worktree
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"cabecao-node/internal/disk"
+	"cabecao-node/internal/filter"
 	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
-	"cabecao-node/internal/repo"
 )
 
 // Edit is a path where the files or the index differ from the branch.
@@ -23,33 +21,84 @@ type Edit struct {
 	Path string
 	// Head is the branch's entry. Staged is the index's, if that differs and is a file.
 	Head, Staged object.Entry
-	// Gone means that the file is known to be removed, or that git was told to stop tracking it.
-	Gone     bool
+	// Behind means that the file is deferred: Head is then the older version that it started from.
+	Behind bool
+	// Gone means that the path leaves the branch. Untracked adds that its file stays on every machine's disk, since
+	// git was told to stop tracking it and the brain ignores it.
+	Gone, Untracked bool
+	// OutOfSight means that git takes the path for gone, or for a new link, while nobody has removed a file.
+	OutOfSight bool
+	// InLFS means that a big file is stored outside git.
+	InLFS    bool
 	Size     int64
 	Modified time.Time
-	// Err is why the file cannot be looked at.
-	Err error
+
+	// Entry is what Capture stored. Err is why the file cannot be looked at or stored.
+	Entry object.Entry
+	Err   error
 }
 
 // ErrUnmerged means that git left conflict markers in some file, as after a `git stash pop` that clashed.
 var ErrUnmerged = errors.New("git has unmerged paths")
 
-// Edits lists what `git status` does, without litter, nested repositories and paths that cannot be held.
+// Edits lists what `git status` does, and the deferred files that may have been edited. It leaves out litter, nested
+// repositories, cloud placeholders and paths that this file system cannot hold.
 func (t *Tree) Edits(tree object.Hash) ([]Edit, error) {
-	settings, err := t.Settings()
-	if err != nil {
-		return nil, err
-	}
 	t.listed, _ = t.AtWork(t.BranchRef())
-	out, err := t.Git.Run(context.Background(), "status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
+	traits, err := t.Traits()
 	if err != nil {
 		return nil, err
 	}
-	edits := map[string]Edit{}
+	edits, placeholders, err := t.status()
+	if err != nil {
+		return nil, err
+	}
+	for _, d := range t.mover.Deferred() {
+		delete(edits, d.Path)
+		if d.Why == Filtering || d.Why == Held && d.Obstacle == d.Path {
+			edits[d.Path] = Edit{Path: d.Path, Head: d.Holds, Behind: true}
+		}
+	}
+	var list []Edit
+	namesakes, above, links := newNamesakes(t), map[string]string{}, map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(edits)) {
+		if note.IsLocalOnly(name) || note.Unsafe(name) || !t.disk.Supports(name) {
+			continue
+		}
+		edit, info := t.stat(edits[name])
+		if file := t.mover.fileAbove(name, above); file != "" {
+			link, _ := t.disk.Lstat(file)
+			edit.Gone, edit.OutOfSight = true, link != nil && !link.Mode().IsRegular()
+			links[file] = edit.OutOfSight
+		} else if edit.Gone && info != nil && !info.IsDir() { // it was taken out of the index
+			edit.Untracked = note.IsLitter(name) || t.brainIgnores(name)
+			edit.OutOfSight = !edit.Untracked
+		}
+		hidden := info != nil && disk.IsPlaceholder(info) || edit.Gone && (edit.Behind || placeholders[name])
+		if traits.IgnoresCase && !edit.Gone && !hidden {
+			if hidden, err = t.shadowed(namesakes, tree, name); err != nil {
+				return nil, err
+			}
+		}
+		if !hidden {
+			list = append(list, edit)
+		}
+	}
+	for i, edit := range list {
+		list[i].OutOfSight = edit.OutOfSight || links[edit.Path]
+	}
+	return list, nil
+}
+
+// status asks git for the edits, and for the paths that have a cloud's placeholder in their stead.
+func (t *Tree) status() (edits map[string]Edit, placeholders map[string]bool, err error) {
+	out, err := t.Filters.Off().Run(context.Background(), "status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames",
+		"--ignore-submodules=all")
+	edits, placeholders = map[string]Edit{}, map[string]bool{}
 	for record := range strings.SplitSeq(out, "\x00") {
 		switch fields := strings.SplitN(record, " ", 9); fields[0] {
 		case "u":
-			return nil, ErrUnmerged
+			return nil, nil, ErrUnmerged
 		case "1":
 			edit := Edit{Path: fields[8], Head: parseEntry(fields[3], fields[6]), Gone: fields[1][0] == 'D'}
 			if staged := parseEntry(fields[4], fields[7]); staged != edit.Head && staged.Mode.IsFile() {
@@ -58,33 +107,37 @@ func (t *Tree) Edits(tree object.Hash) ([]Edit, error) {
 			if fields[2][0] != 'S' {
 				edits[edit.Path] = edit
 			}
+			if fields[1] == ".D" {
+				t.placeholders(path.Dir(edit.Path), placeholders)
+			}
 		case "?":
-			name := record[2:]
-			if edit, untracked := edits[name]; untracked && !note.IsLitter(name) {
-				edit.Gone = false
-				edits[name] = edit
-			} else if !untracked && !note.IsLitter(name) && !strings.HasSuffix(name, "/") {
-				edits[name] = Edit{Path: name}
+			if name := record[2:]; !note.IsLitter(name) && !strings.HasSuffix(name, "/") {
+				edits[name] = Edit{Path: name, Head: edits[name].Head}
 			}
 		}
 	}
-	var list []Edit
-	namesakes, folders := t.namesakes(), map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(edits)) {
-		if note.IsLocalOnly(name) || note.Unsafe(name) || slices.Contains(t.UnsupportedPaths(), name) || t.illegal(name) {
-			continue
-		}
-		edit := t.stat(edits[name], folders)
-		if settings.Bool("core.ignorecase", false) && !edit.Gone {
-			if shadowed, err := t.shadowed(namesakes, tree, name); err != nil {
-				return nil, err
-			} else if shadowed {
-				continue
-			}
-		}
-		list = append(list, edit)
+	return edits, placeholders, err
+}
+
+// placeholders adds the files that have a cloud's placeholder in the folder. It looks on the disk, since a
+// placeholder that git ignores stands for its file all the same.
+func (t *Tree) placeholders(dir string, found map[string]bool) {
+	if found[dir+"/"] {
+		return
 	}
-	return list, nil
+	found[dir+"/"] = true
+	names, _ := t.disk.List(dir)
+	for _, name := range names {
+		if file, is := note.PlaceholderOf(path.Join(dir, name)); is {
+			found[file] = true
+		}
+	}
+}
+
+// brainIgnores reports whether the brain's own .gitignore files leave the path out, as they will on every machine.
+func (t *Tree) brainIgnores(name string) bool {
+	ignored, _ := t.Filters.SharedOnDisk().Ignored(name)
+	return ignored
 }
 
 // shadowed reports whether the file at the path is really that of a namesake in the tree.
@@ -93,19 +146,19 @@ func (t *Tree) shadowed(n *namesakes, tree object.Hash, name string) (bool, erro
 	if len(others) == 0 {
 		return false, err
 	}
-	entries, err := os.ReadDir(t.abs(path.Dir(name)))
-	return !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == path.Base(name) }), err
+	names, err := t.disk.List(path.Dir(name))
+	return !slices.Contains(names, path.Base(name)), err
 }
 
-func (t *Tree) stat(edit Edit, folders map[string]string) Edit {
-	info, err := os.Lstat(t.abs(edit.Path))
+func (t *Tree) stat(edit Edit) (Edit, fs.FileInfo) {
+	info, err := t.disk.Lstat(edit.Path)
 	switch {
-	case absent(err) || err == nil && info.IsDir() || t.fileAbove(edit.Path, folders) != "":
+	case absent(err) || err == nil && info.IsDir():
 		edit.Gone = true
 		// A removal has no date of its own, but the nearest folder that is left has one.
 		for dir := edit.Path; dir != "." && edit.Modified.IsZero(); {
 			dir = path.Dir(dir)
-			if info, err := os.Lstat(t.abs(dir)); err == nil {
+			if info, err := t.disk.Lstat(dir); err == nil {
 				edit.Modified = info.ModTime()
 			}
 		}
@@ -114,84 +167,28 @@ func (t *Tree) stat(edit Edit, folders map[string]string) Edit {
 	default:
 		edit.Size, edit.Modified = info.Size(), info.ModTime()
 	}
-	return edit
-}
-
-// ErrBeingWritten is a big file that is not all there yet.
-var ErrBeingWritten = errors.New("the file is still being written")
-
-const (
-	bigFile = 1 << 20
-	// longestWrite is how long after its last change a big file that is kept open counts as being written.
-	longestWrite = time.Minute
-)
-
-// readWhole reads an edit's file. A big one must be closed, and as long as when the edit was listed and judged
-// by its size: one slow write keeps the date of its start, so the file looks quiet while it grows.
-func (t *Tree) readWhole(edit Edit) ([]byte, fs.FileInfo, error) {
-	file := t.abs(edit.Path)
-	if info, err := os.Lstat(file); err == nil && info.Size() > bigFile {
-		if open, _ := disk.InUse(file); info.Size() != edit.Size || open && time.Since(info.ModTime()).Abs() < longestWrite {
-			return nil, nil, ErrBeingWritten
-		}
+	if edit.Size > filter.InMemory {
+		conversion, _ := t.Filters.For(t.Filters.OnDisk(), edit.Path)
+		edit.InLFS = conversion.Filter == filter.LFS
 	}
-	data, info, err := t.read(file)
-	if len(data) > bigFile && int64(len(data)) != edit.Size {
-		return nil, nil, ErrBeingWritten
-	}
-	return data, info, err
-}
-
-// Capture stores the files as git would, and returns their entries; one that is gone has the zero Entry.
-// A file that cannot be read gets its Err set. It returns repo.ErrBusy if git was at work since Edits began.
-func (t *Tree) Capture(edits []Edit) ([]object.Entry, error) {
-	f, err := t.filters()
-	if err != nil {
-		return nil, err
-	}
-	entries := make([]object.Entry, len(edits))
-	for i, edit := range edits {
-		if edit.Gone || edit.Err != nil {
-			continue
-		}
-		data, info, err := t.readWhole(edit)
-		if err != nil {
-			edits[i].Err = err
-			continue
-		}
-		had := edit.Head.Mode
-		if edit.Staged.Exists() {
-			had = edit.Staged.Mode
-		}
-		entries[i].Mode = f.mode(info, had)
-		if entries[i].Hash, err = f.clean(edit.Path, data, entries[i].Mode == object.Symlink); err != nil {
-			edits[i].Err = fmt.Errorf("git cannot store it: %w", err)
-		} else if len(data) > bigFile { // many attachments at once must not all wait in memory
-			if err := t.Keep(entries[i].Hash); err != nil {
-				return nil, err
-			}
-		}
-	}
-	// A reset changes the files long before the guard puts them back, and that is nobody's edit.
-	if state, busy := t.AtWork(t.BranchRef()); len(edits) > 0 && (busy || state != t.listed) {
-		return nil, fmt.Errorf("%w: git is changing the index or the branch", repo.ErrBusy)
-	}
-	return entries, nil
+	return edit, info
 }
 
 // Unchanged reports whether each of the paths surely holds what the tree does, which spares a `git status`.
 func (t *Tree) Unchanged(tree object.Hash, paths []string) bool {
-	f, err := t.filters()
+	traits, err := t.Traits()
 	return err == nil && !slices.ContainsFunc(paths, func(name string) bool {
 		entry, err := object.Lookup(t, tree, name)
-		if err != nil || path.Base(name) == ".gitignore" {
+		info, statErr := t.disk.Lstat(name)
+		switch {
+		case err != nil || path.Base(name) == ".gitignore":
+			return true
+		case !entry.Exists():
+			return !absent(statErr) && !note.IsLitter(name)
+		case statErr != nil || info.Size() > filter.InMemory:
 			return true
 		}
-		if !entry.Exists() {
-			_, err := os.Lstat(t.abs(name))
-			return !absent(err) && !note.IsLitter(name)
-		}
-		data, info, err := t.read(t.abs(name))
-		return err != nil || entry != object.Entry{Mode: f.mode(info, entry.Mode), Hash: object.Sum(object.KindBlob, data)}
+		bytes, _, err := sum(t.disk, name)
+		return err != nil || entry != object.Entry{Mode: traits.mode(info, entry.Mode), Hash: bytes}
 	})
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"cabecao-node/internal/durable"
 	"cabecao-node/internal/fault"
 	"cabecao-node/internal/index"
 	"cabecao-node/internal/object"
@@ -64,101 +63,47 @@ func (t *Tree) Staged(head object.Hash) ([]object.Change, error) {
 	return changes, nil
 }
 
-// finish brings the index, the branch and the mark to where the files already are.
-func (t *Tree) finish(p *plan, target object.Hash) error {
-	m := p.Move
-	entries, err := t.indexEntries(p, target)
-	if err != nil {
+// Finish implements Git.
+func (t *Tree) Finish(m Move, want Index) error {
+	if err := t.Faults.At(fault.WriteIndex); err != nil {
 		return err
 	}
-	if err := errors.Join(t.saveStaged(m, entries), t.setUnheld(p.unheld), t.Faults.At(fault.WriteIndex)); err != nil {
-		return err
+	has := func(name string, blob object.Hash) bool {
+		seen := want.Written[name]
+		if captured := t.captured[name]; seen == nil && captured.blob == blob {
+			seen = captured.info
+		}
+		if now, _ := t.disk.Lstat(name); seen != nil && sameStat(seen, now) && now.ModTime().Before(time.Now()) {
+			return true
+		}
+		bytes, _, err := sum(t.disk, name)
+		return err == nil && bytes == blob
 	}
 	var group errgroup.Group
-	if len(p.unheld) > 0 || !(index.Update{File: t.IndexFile(), Root: t.Root, Entries: entries, Tree: target, Has: t.has}).Apply() {
-		if err := t.updateIndex(indexInfo(entries), "update-index", "-z", "--index-info"); err != nil {
+	quick := index.Update{File: t.IndexFile(), Root: t.Root, Entries: want.Entries, Tree: want.Tree, Has: has}
+	if len(want.Deferred) > 0 || !quick.Apply() {
+		if err := t.updateIndex(indexInfo(want.Entries), "update-index", "-z", "--index-info"); err != nil {
 			return err
 		}
-		group.Go(func() error { return t.refresh(entries, p.unheld) })
+		group.Go(func() error { return t.refresh(want) })
 	}
-	err = t.Faults.At(fault.MoveBranch)
+	t.captured = nil
+	err := t.Faults.At(fault.MoveBranch)
 	if err == nil && m.From != m.To {
 		err = t.UpdateRefs(m.Reason, fmt.Sprintf("update %s %s %s", t.BranchRef(), m.To, m.From))
 	}
 	if err = errors.Join(err, group.Wait()); err != nil {
 		return err
 	}
-	if err := errors.Join(t.publish(m), t.Faults.At(fault.FinishMove)); err != nil {
-		return err
-	}
-	return p.retire()
-}
-
-func (t *Tree) has(name string, blob object.Hash) bool {
-	data, _, err := t.read(t.abs(name))
-	return err == nil && object.Sum(object.KindBlob, data) == blob
-}
-
-// publish sets the mark, which follows the branch: ahead of it, it would look like a rewind.
-func (t *Tree) publish(m Move) error {
-	if m.Publish.IsZero() {
-		return nil
-	}
-	if err := t.FlushRef(t.BranchRef()); err != nil {
-		return err
-	}
-	return t.SetMark(repo.Published, m.Publish)
-}
-
-func (p *plan) retire() error {
-	return os.Rename(filepath.Join(p.dir, unfinishedPlan), filepath.Join(p.dir, finishedPlan))
-}
-
-// indexEntries is what the index must hold for each path that the move bears on.
-func (t *Tree) indexEntries(p *plan, target object.Hash) (map[string]object.Entry, error) {
-	from, err := object.ReadCommit(t, p.Move.From)
-	if err != nil {
-		return nil, err
-	}
-	changes, err := object.Diff(t, from.Tree, target)
-	entries := map[string]object.Entry{}
-	for _, c := range changes {
-		entries[c.Path] = c.To
-	}
-	for _, name := range slices.Concat(p.Move.Taken, t.UnsupportedPaths()) {
-		if _, known := entries[name]; !known && err == nil {
-			if entries[name], err = object.Lookup(t, target, name); entries[name].Mode == object.Dir {
-				entries[name] = object.Entry{}
-			}
-		}
-	}
-	return entries, err
-}
-
-// saveStaged writes, as conflict copies, the staged versions that the new entries are about to replace.
-func (t *Tree) saveStaged(m Move, entries map[string]object.Entry) error {
-	staged, err := t.Staged(m.From)
-	for _, c := range staged {
-		entry, replaced := entries[c.Path]
-		if !replaced || entry.Hash == c.To.Hash || !c.To.Mode.IsFile() || slices.Contains(m.Taken, c.Path) {
-			continue
-		}
-		data, err := object.ReadBlob(t, c.To.Hash)
-		if err != nil {
-			return err
-		}
-		if err := t.setAside(c.Path, func(file string) error { return create(file, c.To.Mode, data) }); err != nil {
-			return err
-		}
-	}
-	return err
+	group.Go(func() error { return durable.Sync(t.GitDir) })
+	return errors.Join(t.FlushRef(t.BranchRef()), group.Wait())
 }
 
 // updateIndex runs a git command that writes the index, waiting a moment for whoever else is doing so.
 func (t *Tree) updateIndex(stdin []byte, args ...string) (err error) {
 	for wait := time.Millisecond; wait < 200*time.Millisecond; wait *= 2 {
 		err = t.PastLocks(func() error {
-			_, err := t.Git.Pipe(context.Background(), stdin, args...)
+			_, err := t.Filters.Off().Pipe(context.Background(), stdin, args...)
 			return err
 		})
 		if !errors.Is(err, repo.ErrBusy) {
@@ -170,15 +115,16 @@ func (t *Tree) updateIndex(stdin []byte, args ...string) (err error) {
 }
 
 // refresh records the new files' dates in the index: without them git takes the files for changed.
-func (t *Tree) refresh(entries map[string]object.Entry, unheld []string) error {
-	if len(unheld) > 0 {
-		if err := t.updateIndex([]byte(strings.Join(unheld, "\x00")+"\x00"), "update-index", "--skip-worktree", "-z", "--stdin"); err != nil {
+func (t *Tree) refresh(want Index) error {
+	deferred := setOf(want.Deferred)
+	if len(deferred) > 0 { // or git and Cabeção would take the file that is there for an edit
+		if err := t.updateIndex([]byte(strings.Join(want.Deferred, "\x00")+"\x00"), "update-index", "--skip-worktree", "-z", "--stdin"); err != nil {
 			return err
 		}
 	}
 	var paths []string
-	for name, entry := range entries {
-		if entry.Exists() && !slices.Contains(unheld, name) {
+	for name, entry := range want.Entries {
+		if entry.Exists() && !deferred[name] {
 			paths = append(paths, name)
 		}
 	}

@@ -4,37 +4,118 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 
+	"cabecao-node/internal/background"
+	"cabecao-node/internal/fault"
 	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
-	"cabecao-node/internal/repo"
 )
 
-// holdable lists the changes to make to files. Paths that this file system cannot hold go to the plan's
-// unheld list instead, and those that it can hold again are among the changes.
-func (t *Tree) holdable(p *plan, settings repo.Settings, target object.Hash) ([]object.Change, error) {
-	changes, err := object.Diff(t, p.Move.Files, target)
+// inspection is one look at the files that a move would change.
+type inspection struct {
+	*Mover
+	plan   *plan
+	traits Traits
+	// going holds the paths that the move removes, and above the file over each folder, if any.
+	going map[string]bool
+	above map[string]string
+}
+
+// inspect checks that each file holds what the move expects, and lists in the plan the swaps to make and the
+// files to defer. For stays, see Mover.move.
+func (v *Mover) inspect(p *plan, stays func(name string) bool) error {
+	traits, err := v.Git.Traits()
+	if err != nil {
+		return err
+	}
+	in := inspection{Mover: v, plan: p, traits: traits, going: map[string]bool{}, above: map[string]string{}}
+	changes, err := in.changes()
+	if err != nil {
+		return err
+	}
+	for _, c := range changes {
+		if !c.To.Exists() {
+			in.going[in.key(c.Path)] = true
+		}
+	}
+	taken := setOf(p.Move.Taken)
+	var dirty []string
+	var waiting error
+	for _, c := range changes {
+		s := swap{Path: c.Path, change: c}
+		needed, obstacle, err := in.examine(&s)
+		why := p.Move.Leave[obstacle]
+		if earlier := v.deferred[c.Path].Why; why == "" && earlier != "" && !taken[c.Path] {
+			why = map[Delay]Delay{Unsupported: Ignored, Ignored: Ignored, Held: Held, Filtering: Held}[earlier]
+		}
+		switch {
+		case v.filterIsLate(p, c.Path, err):
+			v.postpone(p, c, Filtering, "")
+		case background.IsPending(err):
+			waiting = err
+			if c.To.Mode.IsFile() { // so that both of its filters run at once
+				_ = closeIfOpen(v.Git.Checkout(p.tree, c.Path, c.To.Hash))
+			}
+		case errors.Is(err, fs.ErrPermission):
+			v.postpone(p, c, Held, obstacle)
+		case err != nil:
+			return fmt.Errorf("reading %s: %w", c.Path, err)
+		case obstacle != "" && why != "":
+			v.postpone(p, c, why, obstacle)
+		case obstacle != "" && stays == nil:
+			dirty = append(dirty, obstacle)
+		case obstacle != "" && obstacle != c.Path: // in a recovery, the file above goes aside
+			p.Swaps, in.going[in.key(obstacle)] = append(p.Swaps, swap{Path: obstacle}, s), true
+		case obstacle != "" && stays(c.Path):
+		case needed || obstacle != "":
+			p.Swaps = append(p.Swaps, s)
+		}
+	}
+	if len(dirty) > 0 {
+		return &DirtyError{slices.Compact(dirty)}
+	}
+	return waiting
+}
+
+// inspectAgain catches the saves that landed while the slots were written and flushed.
+func (v *Mover) inspectAgain(p *plan) error {
+	var dirty []string
+	for _, s := range p.Swaps {
+		if s.seen == nil {
+			continue
+		}
+		if now, _ := v.Disk.Lstat(s.Path); !sameStat(s.seen, now) {
+			dirty = append(dirty, s.Path)
+		}
+	}
+	if len(dirty) > 0 {
+		return &DirtyError{dirty}
+	}
+	return nil
+}
+
+func (in inspection) key(name string) string {
+	if in.traits.IgnoresCase {
+		return note.Fold(name)
+	}
+	return name
+}
+
+// changes lists what to do to the files, those that were deferred too. It defers the paths that this file system
+// cannot hold.
+func (in inspection) changes() ([]object.Change, error) {
+	p := in.plan
+	all, err := in.withDeferred(p)
 	if err != nil {
 		return nil, err
 	}
-	waiting := map[string]bool{}
-	for _, name := range t.UnsupportedPaths() {
-		entry, err := object.Lookup(t, target, name)
-		if err != nil {
-			return nil, err
-		}
-		changes = slices.DeleteFunc(changes, func(c object.Change) bool { return c.Path == name })
-		if entry.Exists() && entry.Mode != object.Dir {
-			changes = append(changes, object.Change{Path: name, To: entry})
-		}
-	}
 	var unsafe []string
-	for _, c := range changes {
-		waiting[c.Path] = !c.From.Exists()
+	// Of several new paths that are one file here, the first gets it.
+	unplaced := map[string]bool{}
+	for _, c := range all {
+		unplaced[c.Path] = !c.From.Exists()
 		if note.Unsafe(c.Path) || c.To.Mode == object.Symlink && note.Fold(path.Base(c.Path)) == ".gitmodules" {
 			unsafe = append(unsafe, c.Path)
 		}
@@ -42,114 +123,113 @@ func (t *Tree) holdable(p *plan, settings repo.Settings, target object.Hash) ([]
 	if len(unsafe) > 0 {
 		return nil, &UnsafeError{unsafe}
 	}
-	var held []object.Change
-	namesakes := t.namesakes()
-	for _, c := range changes {
-		for _, side := range []*object.Entry{&c.From, &c.To} {
-			if side.Mode == object.Submodule { // a nested repository is not the node's to change
-				*side = object.Entry{}
-			}
+	var changes []object.Change
+	namesakes := newNamesakes(in.Git)
+	for _, c := range all {
+		if c.From.Mode == object.Submodule || c.To.Mode == object.Submodule {
+			p.submodules = append(p.submodules, c)
+			c = withoutSubmodule(c)
 		}
 		var others []string
-		if !c.From.Exists() && settings.Bool("core.ignorecase", false) {
-			if others, err = namesakes.of(target, c.Path); err != nil {
-				return nil, err
-			}
-		}
+		var kept bool
 		switch {
-		case note.IsLocalOnly(c.Path) || t.illegal(c.Path) || slices.ContainsFunc(others, func(name string) bool { return !waiting[name] }):
-			if c.To.Exists() {
-				p.unheld = append(p.unheld, c.Path)
-			}
-		case c.From != c.To:
-			held, waiting[c.Path] = append(held, c), false
+		case c.From == c.To:
+			continue
+		case !c.From.Exists() && in.traits.IgnoresCase:
+			others, err = namesakes.of(p.tree, c.Path)
+		case !c.To.Exists(): // what git only stops tracking stays on the disk
+			kept, err = in.Git.Ignored(p.tree, c.Path)
+			kept = kept || note.IsLitter(c.Path)
+		}
+		shadowed := slices.ContainsFunc(others, func(name string) bool { return !unplaced[name] })
+		switch supported := !shadowed && !note.IsLocalOnly(c.Path) && in.Disk.Supports(c.Path); {
+		case err != nil:
+			return nil, err
+		case supported && !kept:
+			changes, unplaced[c.Path] = append(changes, c), false
+		case c.To.Exists():
+			in.postpone(p, object.Change{Path: c.Path}, Unsupported, "")
 		}
 	}
-	return held, nil
+	return changes, nil
 }
 
-// inspect checks that each file holds what the move expects, and lists the swaps still to make.
-func (f *filters) inspect(m Move, changes []object.Change, leave func(string) bool) ([]swap, error) {
-	t := f.tree
-	key := func(name string) string { return name }
-	if f.settings.Bool("core.ignorecase", false) {
-		key = note.Fold
-	}
-	going, folders := map[string]bool{}, map[string]string{}
-	for _, c := range changes {
-		if !c.To.Exists() {
-			going[key(c.Path)] = true
+func withoutSubmodule(c object.Change) object.Change {
+	for _, side := range []*object.Entry{&c.From, &c.To} {
+		if side.Mode == object.Submodule {
+			*side = object.Entry{}
 		}
 	}
-	var swaps []swap
-	var dirty []string
-	for _, c := range changes {
-		s := swap{Path: c.Path, to: c.To}
-		if file := t.fileAbove(c.Path, folders); file != "" || c.To.Exists() && going[key(c.Path)] {
-			// Nothing is read or written through a link: it could lead out of the work tree.
-			switch {
-			case !c.To.Exists():
-			case file == "" || going[key(file)]:
-				swaps = append(swaps, s)
-			case leave != nil:
-				swaps, going[key(file)] = append(swaps, swap{Path: file}, s), true
-			default:
-				dirty = append(dirty, file)
-			}
-			continue
+	return c
+}
+
+// examine looks at a swap's file, and says whether it has yet to change. If it does not hold what the move
+// expects, obstacle is that file, or the one that stands where its folder should be.
+func (in inspection) examine(s *swap) (needed bool, obstacle string, err error) {
+	c, m := s.change, in.plan.Move
+	if file := in.fileAbove(c.Path, in.above); file != "" {
+		// Nothing is read or written through a link: it could lead out of the work tree.
+		if !c.To.Exists() || in.going[in.key(file)] {
+			return c.To.Exists(), "", nil
 		}
-		data, info, err := t.read(t.abs(c.Path))
-		expected := !c.From.Exists() || m.Missing
-		switch {
-		case absent(err) || errors.Is(err, errFolder) && (!c.To.Exists() || t.emptiesTo(c.Path, going, key)):
-			// A file that someone else removed may have been renamed, so that edit is committed first.
-			if !c.To.Exists() && (expected || leave != nil || !absent(err)) {
-				continue
-			}
-		case errors.Is(err, errFolder):
-			expected = false
-		case err != nil:
-			return nil, fmt.Errorf("reading %s: %w", c.Path, err)
-		default:
-			s.Old = object.Sum(object.KindBlob, data)
-			blob := s.Old
-			if blob != c.From.Hash && blob != c.To.Hash {
-				if blob, err = f.clean(c.Path, data, info.Mode()&fs.ModeSymlink != 0); err != nil {
-					return nil, err
-				}
-			}
-			if blob == c.To.Hash && blob != c.From.Hash && f.mode(info, c.To.Mode) == c.To.Mode {
-				continue
-			}
-			if expected = blob == c.From.Hash || blob == c.To.Hash; !expected {
-				s.Old = object.Hash{} // so that Sweep keeps it
-			}
-		}
-		switch {
-		case expected || leave != nil && !leave(c.Path):
-			swaps = append(swaps, s)
-		case leave == nil:
-			dirty = append(dirty, c.Path)
-		}
+		return true, file, nil
 	}
-	if len(dirty) > 0 {
-		return nil, &DirtyError{slices.Compact(dirty)}
+	if c.To.Exists() && in.going[in.key(c.Path)] { // only the letter case of its name changes
+		return true, "", nil
 	}
-	return swaps, nil
+	if err := in.Faults.At(fault.ReadFile); err != nil {
+		return false, "", err
+	}
+	bytes, info, err := sum(in.Disk, c.Path)
+	isFolder := errors.Is(err, errFolder)
+	switch {
+	case isFolder && !c.To.Exists():
+		return false, "", nil
+	case absent(err) || isFolder && in.emptiesTo(c.Path):
+		// A file that someone else removed may have been renamed, so that edit is committed first.
+		if c.From.Exists() && !m.Missing {
+			return true, c.Path, nil
+		}
+		return c.To.Exists(), "", nil
+	case isFolder:
+		return true, c.Path, nil
+	case err != nil:
+		return true, c.Path, err
+	}
+	s.seen = info
+	holds := func(tree object.Hash, entry object.Entry) (bool, error) {
+		if bytes == entry.Hash || !entry.Mode.IsFile() || !info.Mode().IsRegular() || bytes == c.From.Hash || bytes == c.To.Hash {
+			return bytes == entry.Hash, nil
+		}
+		return in.Git.Converted(tree, c.Path, entry.Hash)
+	}
+	isOld, err := holds(m.Files, c.From)
+	isNew := false
+	if err == nil && !isOld {
+		isNew, err = holds(in.plan.tree, c.To)
+	}
+	if err != nil || !isOld && !isNew { // Old stays zero, so that Sweep keeps the file if it is replaced after all
+		return true, c.Path, err
+	}
+	s.Old = bytes
+	if isNew && in.traits.mode(info, c.To.Mode) == c.To.Mode {
+		in.plan.written[c.Path] = info
+		return false, "", nil
+	}
+	return true, "", nil
 }
 
 // fileAbove returns the file or link that stands where the path needs a folder, if any.
-func (t *Tree) fileAbove(name string, known map[string]string) string {
+func (v *Mover) fileAbove(name string, known map[string]string) string {
 	dir := path.Dir(name)
 	if dir == "." {
 		return ""
 	}
 	file, ok := known[dir]
 	if !ok {
-		if file = t.fileAbove(dir, known); file == "" {
-			if info, err := os.Lstat(t.abs(dir)); err == nil && !info.IsDir() {
-				file = dir
-			}
+		file = v.fileAbove(dir, known)
+		if info, err := v.Disk.Lstat(dir); file == "" && err == nil && !info.IsDir() {
+			file = dir
 		}
 		known[dir] = file
 	}
@@ -157,26 +237,22 @@ func (t *Tree) fileAbove(name string, known map[string]string) string {
 }
 
 // emptiesTo reports whether every file in the folder is going.
-func (t *Tree) emptiesTo(dir string, going map[string]bool, key func(string) string) bool {
-	return filepath.WalkDir(t.abs(dir), func(file string, entry fs.DirEntry, err error) error {
-		name, _ := filepath.Rel(t.Root, file)
-		if err == nil && !entry.IsDir() && !going[key(filepath.ToSlash(name))] {
-			return errFolder
-		}
-		return err
-	}) == nil
+func (in inspection) emptiesTo(name string) bool {
+	if info, err := in.Disk.Lstat(name); err != nil || !info.IsDir() {
+		return in.going[in.key(name)]
+	}
+	names, err := in.Disk.List(name)
+	return err == nil && !slices.ContainsFunc(names, func(child string) bool { return !in.emptiesTo(path.Join(name, child)) })
 }
 
 // mode is the mode that git would record for a file that had the given one.
-func (f *filters) mode(info fs.FileInfo, had object.Mode) object.Mode {
+func (t Traits) mode(info fs.FileInfo, had object.Mode) object.Mode {
 	switch {
-	case info.Mode()&fs.ModeSymlink != 0, had == object.Symlink && !f.settings.Bool("core.symlinks", true):
+	case info.Mode()&fs.ModeSymlink != 0, had == object.Symlink && !t.HasLinks:
 		return object.Symlink
-	case !f.settings.Bool("core.filemode", true):
-		if had.IsFile() {
-			return had
-		}
-	case info.Mode()&0o100 != 0:
+	case !t.HasModes && had.IsFile():
+		return had
+	case t.HasModes && info.Mode()&0o100 != 0:
 		return object.Executable
 	}
 	return object.Regular

@@ -1,21 +1,13 @@
 package worktree
 
 import (
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
-	"os"
 	"path"
-	"path/filepath"
-	"slices"
 	"strconv"
 
-	"golang.org/x/sync/errgroup"
-
-	"cabecao-node/internal/disk"
-	"cabecao-node/internal/durable"
 	"cabecao-node/internal/fault"
 	"cabecao-node/internal/object"
 )
@@ -28,6 +20,8 @@ type Move struct {
 	Files object.Hash `json:"files"`
 	// Taken lists the paths whose edits, staged or not, To takes in.
 	Taken []string `json:"taken"`
+	// Leave has the files that stay as they are if they are in the way, and why. What should replace them is deferred.
+	Leave map[string]Delay `json:"leave,omitempty"`
 	// Publish, if set, becomes the published mark together with the move.
 	Publish object.Hash `json:"publish"`
 	// Missing lets a file that someone removed be written again.
@@ -40,236 +34,289 @@ type DirtyError struct{ Paths []string }
 
 func (e *DirtyError) Error() string { return fmt.Sprintf("uncommitted changes in %q", e.Paths) }
 
-// plan is a move's record on the disk, written before any file changes. Beside it, slot n holds the new
-// bytes of swap n until they are exchanged for the old ones.
-type plan struct {
-	Version int    `json:"version"`
-	Move    Move   `json:"move"`
-	Swaps   []swap `json:"swaps"`
+// UnsafeError is an incoming commit with paths that reach outside the work tree or into .git.
+type UnsafeError struct{ Paths []string }
 
-	// objects are those of the move that are not stored yet. Flushing one file is several times quicker than
-	// flushing one for each, so they follow the record, as a second JSON value that only a recovery reads.
-	objects []object.Raw
-	dir     string
-	unheld  []string
-	pending map[string]bool // in a recovery, the paths that were not changed yet
+func (e *UnsafeError) Error() string { return fmt.Sprintf("unsafe paths: %q", e.Paths) }
+
+// Git is the repository as a Mover uses it.
+type Git interface {
+	object.Store
+	// Drafts and Keep are those of repo.Objects, and Rescue that of repo.Repo.
+	Drafts(tips ...object.Hash) (object.Memory, error)
+	Keep(tips ...object.Hash) error
+	Rescue(commit object.Hash) (string, error)
+	Head() (object.Hash, error)
+	Traits() (Traits, error)
+	// Staged lists what the index holds that the commit does not.
+	Staged(head object.Hash) ([]object.Change, error)
+	// Ignored reports whether the rules in the tree leave out an untracked file of that name.
+	Ignored(tree object.Hash, name string) (bool, error)
+	// Checkout gives the bytes of the file for a blob, by the attributes in the tree. Converted is the inverse, for
+	// a file whose bytes are not the blob's: it reports whether the file holds that blob all the same. Both fail
+	// as package filter does.
+	Checkout(tree object.Hash, name string, blob object.Hash) (io.ReadCloser, error)
+	Converted(tree object.Hash, name string, blob object.Hash) (bool, error)
+	// Finish brings the index and then the branch to where the files already are, and flushes both.
+	Finish(Move, Index) error
+	// Publish sets the published mark.
+	Publish(commit object.Hash) error
 }
 
-// swap is one file to replace. Old and New are hashes of bytes as they are on the disk, or zero for none.
-type swap struct {
-	Path string      `json:"path"`
-	Old  object.Hash `json:"old"`
-	New  object.Hash `json:"new"`
+// Traits is what git has found the file system to be like.
+type Traits struct{ IgnoresCase, HasLinks, HasModes bool }
 
-	to object.Entry
+// Index is what git's index must hold after a move.
+type Index struct {
+	Tree object.Hash
+	// Entries has each path that the move bears on; the zero Entry removes one.
+	Entries map[string]object.Entry
+	// Written is how the files looked when they were known to hold their entries.
+	Written map[string]fs.FileInfo
+	// Deferred lists the paths whose files git must not take for edits.
+	Deferred []string
 }
 
-const (
-	planVersion = 1
-	// mostCarried is how many bytes of objects a plan holds. More are stored before it is written.
-	mostCarried = 1 << 20
-	// The plan has the first name until the branch has moved, and then the second.
-	unfinishedPlan = "plan.json"
-	finishedPlan   = "done.json"
-)
+// Mover changes a work tree so that no save is lost, whenever it lands and wherever the node is killed. It is
+// for one goroutine.
+//
+// A move has three parts. Without the lock, the new files are written to slots in .git beside a plan, and all is
+// flushed at once. Under the lock, each file is exchanged with its slot, and the index and the branch follow. Later,
+// Sweep looks at what the slots then hold. Recover finishes a move that was cut short.
+type Mover struct {
+	Disk Disk
+	Git  Git
+	// Machine names the conflict copies made of saves that land while a file is being replaced.
+	Machine string
+	Faults  fault.Hook
 
-func (p *plan) slot(n int) string { return filepath.Join(p.dir, strconv.Itoa(n)) }
-
-// Move makes the move, under the caller's worktree.lock. After any error but a DirtyError, an UnsafeError
-// or repo.ErrBusy before the first file, it may be half made: Recover finishes it.
-func (t *Tree) Move(m Move) error {
-	if err := t.ClearLocks(t.BranchRef()); err != nil {
-		return err
-	}
-	return t.move(m, nil)
+	deferred map[string]Deferred // nil until read
+	// swept is how each slot looked when Sweep last found nothing in it.
+	swept map[string]fs.FileInfo
 }
 
-// move is Move. In a recovery, leave is not nil, and says which of the files that hold neither the old
-// nor the new content stay; the others are set aside as conflict copies.
-func (t *Tree) move(m Move, leave func(path string) bool) error {
-	target, err := object.ReadCommit(t, m.To)
+// Move makes the move. It calls lock when all is ready, to take worktree.lock and check that the branch is still
+// at From. An error from after that may leave it half made: Unfinished then says so.
+func (v *Mover) Move(m Move, lock func() error) error { return v.move(m, lock, nil) }
+
+// move is Move. In a recovery, stays is not nil, and says which of the files that hold neither the old nor the new
+// content are edits of the new; the others are set aside as conflict copies.
+func (v *Mover) move(m Move, lock func() error, stays func(name string) bool) error {
+	target, err := object.ReadCommit(v.Git, m.To)
 	if err != nil {
 		return err
 	}
-	f, err := t.filters()
-	if err != nil {
-		return err
-	}
-	p := &plan{Version: planVersion, Move: m, dir: t.Scratch("moves", rand.Text())}
-	changes, err := t.holdable(p, f.settings, target.Tree)
-	if err != nil {
-		return err
-	}
-	if p.Swaps, err = f.inspect(m, changes, leave); err != nil {
-		return err
-	}
-	if err := t.prepare(p, f, changes); err != nil {
-		_ = os.RemoveAll(p.dir)
-		return err
-	}
-	dirs, err := t.swapAll(p)
-	if err != nil {
-		return err
-	}
-	var group errgroup.Group
-	group.Go(func() error { return durable.SyncAll(dirs) })
-	if err := errors.Join(t.Keep(m.To, m.Files), group.Wait()); err != nil {
-		return err
-	}
-	return t.finish(p, target.Tree)
-}
-
-// prepare puts on the disk the new files and the plan, which gets its name only after that.
-func (t *Tree) prepare(p *plan, f *filters, changes []object.Change) error {
-	if err := os.MkdirAll(p.dir, 0o777); err != nil {
-		return err
-	}
-	smudged := filepath.Join(p.dir, "smudged")
-	byGit := slices.ContainsFunc(changes, func(c object.Change) bool {
-		return isAttributes(c) || c.To.Exists() && f.smudges(c.Path, c.To)
-	})
-	if byGit {
-		defer os.RemoveAll(smudged)
-		if err := f.smudge(smudged, changes); err != nil {
-			return err
-		}
-	}
-	var group errgroup.Group
-	group.SetLimit(16)
-	for n := range p.Swaps {
-		s := &p.Swaps[n]
-		if s.New = s.to.Hash; !s.to.Exists() {
-			continue
-		}
-		var data []byte
-		var err error
-		if !byGit { // read here, where Keep is not yet holding the store
-			data, err = object.ReadBlob(t, s.to.Hash)
-		}
-		group.Go(func() error {
-			switch err := errors.Join(err, t.Faults.At(fault.StageFile)); {
-			case err != nil:
-				return err
-			case byGit:
-				s.New, err = t.adopt(filepath.Join(smudged, filepath.FromSlash(s.Path)), p.slot(n))
-				return err
-			}
-			return create(p.slot(n), s.to.Mode, data)
-		})
-	}
-	group.Go(func() error { return durable.SyncDir(filepath.Dir(p.dir)) })
-	err := t.carry(p)
-	if byGit { // the plan names the bytes that git wrote
-		err = errors.Join(err, group.Wait())
-	}
-	file := filepath.Join(p.dir, unfinishedPlan)
+	p := &plan{Version: planVersion, Move: m, dir: v.newDir(), tree: target.Tree,
+		deferred: map[string]Deferred{}, written: map[string]fs.FileInfo{}}
+	err = v.inspect(p, stays)
 	if err == nil {
-		record, _ := json.Marshal(p)
-		objects, _ := json.Marshal(p.objects)
-		err = durable.Create(file+".new", append(record, objects...), 0o666)
+		err = v.stage(p)
 	}
-	if err := errors.Join(err, group.Wait(), t.Faults.At(fault.WritePlan)); err != nil {
-		return err
+	if err == nil {
+		err = lock()
 	}
-	if err := os.Rename(file+".new", file); err != nil {
-		return err
+	if err == nil && stays == nil {
+		err = v.inspectAgain(p)
 	}
-	return durable.SyncDir(p.dir)
-}
-
-// carry puts the move's new objects in the plan or, if they are too big for that, in the store.
-func (t *Tree) carry(p *plan) error {
-	drafts, err := t.Drafts(p.Move.To, p.Move.Files)
-	size := 0
-	for _, raw := range drafts {
-		if size += len(raw.Data); size > mostCarried {
-			p.objects = nil
-			return t.Keep(p.Move.To, p.Move.Files)
+	if err == nil {
+		err = v.Disk.Rename(p.file(stagedPlan), p.file(unfinishedPlan))
+	}
+	if err != nil {
+		_ = v.Disk.RemoveAll(p.dir) // or else Recover does
+		if errors.Is(err, errNothingToDo) {
+			return nil
 		}
-		p.objects = append(p.objects, raw)
+		return err
 	}
-	return err
+	changed, err := v.swapAll(p)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(v.Disk.Flush(changed), v.Git.Keep(m.To, m.Files)); err != nil {
+		return err
+	}
+	return v.finish(p)
 }
 
-func create(file string, mode object.Mode, data []byte) error {
-	switch mode {
-	case object.Symlink:
-		return os.Symlink(string(data), file)
-	case object.Executable:
-		return durable.Create(file, data, 0o777)
+// newDir names a move's folder for its time, so that moves sort in the order in which they were made.
+func (v *Mover) newDir() string {
+	for n := v.Disk.Now().UnixMicro(); ; n++ {
+		dir := path.Join(movesDir, strconv.FormatInt(n, 36))
+		if _, err := v.Disk.Lstat(dir); err != nil {
+			return dir
+		}
 	}
-	return durable.Create(file, data, 0o666)
-}
-
-// adopt moves a file that git wrote into its slot, and returns the hash of its bytes.
-func (t *Tree) adopt(file, slot string) (object.Hash, error) {
-	data, info, err := t.read(file)
-	if err == nil && info.Mode().IsRegular() {
-		err = durable.SyncDir(file)
-	}
-	return object.Sum(object.KindBlob, data), errors.Join(err, os.Rename(file, slot))
 }
 
 // swapAll changes the files, removals first, and returns the folders to flush. Whatever is at a path ends in
 // its slot, never overwritten.
-func (t *Tree) swapAll(p *plan) (map[string]bool, error) {
+func (v *Mover) swapAll(p *plan) (map[string]bool, error) {
 	dirs := map[string]bool{p.dir: true}
 	for _, removing := range []bool{true, false} {
 		for n, s := range p.Swaps {
 			if removing != s.New.IsZero() {
 				continue
 			}
-			err := t.Faults.At(fault.SwapFile)
+			err := v.Faults.At(fault.SwapFile)
 			if err == nil && removing {
-				err = t.remove(s.Path, p.slot(n))
+				err = v.remove(s.Path, p.slot(n))
 			} else if err == nil {
-				err = t.place(p.slot(n), s)
+				err = v.place(p.slot(n), s)
+			}
+			if isBadName(err) && s.Old.IsZero() {
+				p.deferred[s.Path], err = Deferred{Path: s.Path, Why: Unsupported}, nil
 			}
 			if err != nil {
 				return nil, fmt.Errorf("changing %s: %w", s.Path, err)
 			}
+			// Folders come and go with the files that are added and removed.
 			for dir := s.Path; dir != "." && (dir == s.Path || s.Old.IsZero() || removing); {
 				dir = path.Dir(dir)
-				dirs[t.abs(dir)] = true
+				dirs[dir] = true
 			}
+		}
+	}
+	// A nested repository is not the node's to change, but without its folder git takes it for deleted.
+	for _, c := range p.submodules {
+		if c.To.Mode == object.Submodule && v.fileAbove(c.Path, map[string]string{}) == "" {
+			_ = v.Disk.MkdirAll(c.Path) // a file that is in its way stays
+		} else if !c.To.Exists() {
+			_ = v.Disk.RemoveEmpty(c.Path)
 		}
 	}
 	return dirs, nil
 }
 
-func (t *Tree) remove(name, slot string) error {
-	if err := os.Rename(t.abs(name), slot); err != nil && !absent(err) {
+func (v *Mover) remove(name, slot string) error {
+	if err := v.Disk.Rename(name, slot); err != nil && !absent(err) {
 		return err
 	}
-	for dir := path.Dir(name); dir != "." && disk.RemoveEmpty(t.abs(dir)) == nil; {
+	for dir := path.Dir(name); dir != "." && v.Disk.RemoveEmpty(dir) == nil; {
 		dir = path.Dir(dir)
 	}
 	return nil
 }
 
-func (t *Tree) place(slot string, s swap) error {
-	file := t.abs(s.Path)
-	if s.Old.IsZero() {
-		pruneEmpty(file)
+func (v *Mover) place(slot string, s swap) error {
+	err := fs.ErrNotExist
+	if !s.Old.IsZero() {
+		err = v.Disk.Exchange(slot, s.Path)
 	}
-	err := disk.Exchange(slot, file)
+	// Someone may be adding or removing this very file.
 	for try := 0; try < 3 && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist)); try++ {
-		if err = os.MkdirAll(filepath.Dir(file), 0o777); err == nil {
-			if err = disk.RenameNew(slot, file); errors.Is(err, fs.ErrExist) {
-				err = disk.Exchange(slot, file)
+		err = v.Disk.RenameNew(slot, s.Path)
+		if errors.Is(err, fs.ErrNotExist) {
+			if err := v.Disk.MkdirAll(path.Dir(s.Path)); err != nil {
+				return err
 			}
+			err = v.Disk.RenameNew(slot, s.Path)
+		}
+		if errors.Is(err, fs.ErrExist) {
+			v.pruneEmpty(s.Path)
+			err = v.Disk.Exchange(slot, s.Path)
 		}
 	}
 	return err
 }
 
 // pruneEmpty removes a folder that holds only empty folders.
-func pruneEmpty(dir string) {
-	if info, err := os.Lstat(dir); err == nil && info.IsDir() {
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
-			pruneEmpty(filepath.Join(dir, entry.Name()))
+func (v *Mover) pruneEmpty(dir string) {
+	if info, err := v.Disk.Lstat(dir); err == nil && info.IsDir() {
+		names, _ := v.Disk.List(dir)
+		for _, name := range names {
+			v.pruneEmpty(path.Join(dir, name))
 		}
-		_ = disk.RemoveEmpty(dir)
+		_ = v.Disk.RemoveEmpty(dir)
 	}
+}
+
+// finish brings the index, the branch and the mark to where the files already are.
+func (v *Mover) finish(p *plan) error {
+	m := p.Move
+	index, err := v.indexFor(p)
+	if err != nil {
+		return err
+	}
+	if err := v.saveStaged(m, index.Entries); err != nil {
+		return err
+	}
+	if err := v.setDeferred(p.deferred); err != nil {
+		return err
+	}
+	if err := v.Git.Finish(m, index); err != nil {
+		return err
+	}
+	return v.retire(p)
+}
+
+// retire sets the mark, which follows the branch: ahead of it, it would look like a rewind.
+func (v *Mover) retire(p *plan) error {
+	if !p.Move.Publish.IsZero() {
+		if err := v.Git.Publish(p.Move.Publish); err != nil {
+			return err
+		}
+	}
+	if err := v.Faults.At(fault.FinishMove); err != nil {
+		return err
+	}
+	return v.Disk.Rename(p.file(unfinishedPlan), p.file(finishedPlan))
+}
+
+func (v *Mover) indexFor(p *plan) (Index, error) {
+	index := Index{Tree: p.tree, Entries: map[string]object.Entry{}, Written: p.written}
+	from, err := object.ReadCommit(v.Git, p.Move.From)
+	if err != nil {
+		return index, err
+	}
+	changes, err := object.Diff(v.Git, from.Tree, p.tree)
+	for _, c := range changes {
+		index.Entries[c.Path] = c.To
+	}
+	others := p.Move.Taken
+	for _, d := range v.Deferred() {
+		others = append(others[:len(others):len(others)], d.Path)
+	}
+	for _, name := range others {
+		if _, known := index.Entries[name]; !known && err == nil {
+			index.Entries[name], err = fileIn(v.Git, p.tree, name)
+		}
+	}
+	for name := range p.deferred {
+		if index.Entries[name].Exists() {
+			index.Deferred = append(index.Deferred, name)
+		}
+	}
+	return index, err
+}
+
+// fileIn is what a tree holds at a path, unless that is a folder.
+func fileIn(store object.Store, tree object.Hash, name string) (object.Entry, error) {
+	entry, err := object.Lookup(store, tree, name)
+	if entry.Mode == object.Dir {
+		return object.Entry{}, err
+	}
+	return entry, err
+}
+
+// saveStaged writes, as conflict copies, the staged versions that the new entries are about to replace.
+func (v *Mover) saveStaged(m Move, entries map[string]object.Entry) error {
+	staged, err := v.Git.Staged(m.From)
+	taken := setOf(m.Taken)
+	for _, c := range staged {
+		entry, replaced := entries[c.Path]
+		if replaced && entry.Hash != c.To.Hash && c.To.Mode.IsFile() && !taken[c.Path] {
+			if err := v.copyAside(m.Files, c.Path, c.To); err != nil {
+				return err
+			}
+		}
+	}
+	return err
+}
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
 }

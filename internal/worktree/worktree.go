@@ -3,76 +3,65 @@
 package worktree
 
 import (
-	"context"
+	"cmp"
 	"errors"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
-	"syscall"
+	"time"
 
-	"cabecao-node/internal/fault"
+	"cabecao-node/internal/filter"
 	"cabecao-node/internal/lock"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/repo"
 )
 
-// Tree is a clone's work tree, for one goroutine.
+// Tree is a real clone's work tree, for one goroutine. It is the Git of its own Mover.
 type Tree struct {
 	*repo.Repo
 	// Synced is the branch that the node works on.
-	Synced string
-	// Machine names the conflict copies made of saves that land while a file is being replaced.
-	Machine string
+	Synced  string
+	Filters *filter.Filters
 
-	staged struct {
+	disk     systemDisk
+	mover    *Mover
+	searches searches
+	staged   struct {
 		key     string
 		changes []object.Change
 	}
-	unheld []string // nil until read
-	// listed is the state of git's index and locks when Edits last began.
-	listed string
+	// listed is the state of git's index and locks when Edits last began, and captured what Capture last read.
+	listed   string
+	captured map[string]capturedFile
 }
 
-func (t *Tree) abs(path string) string { return filepath.Join(t.Root, filepath.FromSlash(path)) }
+// New returns the work tree of a clone, to be closed. Machine is this machine's name.
+func New(r *repo.Repo, branch, machine string) *Tree {
+	t := &Tree{Repo: r, Synced: branch, Filters: filter.New(r), disk: systemDisk{r}, searches: newSearches()}
+	t.mover = &Mover{Disk: t.disk, Git: t, Machine: machine, Faults: r.Faults}
+	return t
+}
+
+// Close ends the processes that the tree has started.
+func (t *Tree) Close() {
+	t.Filters.Close()
+	t.searches.pool.Close()
+	t.Repo.Close()
+}
+
+// Rest gives back memory. It may be called from any goroutine.
+func (t *Tree) Rest() {
+	t.Filters.Rest()
+	t.searches.pool.Forget(time.Minute)
+	t.Repo.Rest()
+}
+
+// Mover changes the files.
+func (t *Tree) Mover() *Mover { return t.mover }
+
+// Contents reads and writes files through their filters, and never waits for one.
+func (t *Tree) Contents() object.Contents { return t.Filters }
 
 // BranchRef is the synced branch's ref.
 func (t *Tree) BranchRef() string { return "refs/heads/" + t.Synced }
-
-// Mark reads one of the synced branch's marks.
-func (t *Tree) Mark(mark repo.Mark) (object.Hash, error) { return t.Ref(mark.Of(t.Synced)) }
-
-// SetMark moves a mark, and returns once that is on the disk.
-func (t *Tree) SetMark(mark repo.Mark, h object.Hash) error { return t.SetOwnRef(mark.Of(t.Synced), h) }
-
-// MarkWhatLeft brings the published mark up to commits that reached the remote while no node was running
-// and that the branch has lost since, so that the node asks instead of silently bringing them back.
-func (t *Tree) MarkWhatLeft(ctx context.Context) error {
-	sight, err := t.Look(true)
-	mark, _ := t.Mark(repo.Published)
-	if err != nil || sight.Upstream.IsZero() || sight.Head.IsZero() || sight.Head == sight.Upstream || mark == sight.Upstream {
-		return err
-	}
-	were, _ := t.Git.Run(ctx, "rev-list", "--walk-reflogs", "--max-count=50", t.BranchRef(), "--")
-	base, _ := t.Git.Run(ctx, append([]string{"merge-base", sight.Upstream.String(), sight.Head.String()}, strings.Fields(were)...)...)
-	left, _ := object.ParseHash(base)
-	isAncestor := func(commit, of object.Hash) bool {
-		_, err := t.Git.Run(ctx, "merge-base", "--is-ancestor", commit.String(), of.String())
-		return err == nil
-	}
-	if left.IsZero() || isAncestor(left, sight.Head) || !mark.IsZero() && !isAncestor(mark, left) {
-		return nil
-	}
-	return t.SetMark(repo.Published, left)
-}
-
-// Flush puts on the disk the objects, and then the branch, that git wrote without waiting for it.
-func (t *Tree) Flush(hashes []object.Hash) error {
-	if err := t.Objects.Flush(hashes); err != nil {
-		return err
-	}
-	return t.FlushRef(t.BranchRef())
-}
 
 // Cabeção's files that tell when it is at work.
 const (
@@ -93,18 +82,21 @@ type Snapshot struct {
 	CheckedOut, Operation string
 	// Remote and RemoteBranch are what the branch syncs with; Remote is empty if there is none.
 	Remote, RemoteBranch string
+	// RemoteAddress stands for the remote's URL, which may hold a password.
+	RemoteAddress string
 }
 
 // Look reads the clone's state. Holding says that the caller has worktree.lock.
 func (t *Tree) Look(holding bool) (Snapshot, error) {
 	var s Snapshot
 	settings, err := t.Settings()
-	if err != nil {
+	if err = cmp.Or(err, t.Filters.Refresh()); err != nil {
 		return s, err
 	}
 	if s.Remote, s.RemoteBranch = settings.Upstream(t.Synced); !settings.HasRemote(s.Remote) {
 		s.Remote = ""
 	}
+	s.RemoteAddress = object.Sum(object.KindBlob, []byte(cmp.Or(settings["remote."+s.Remote+".url"], s.Remote))).Short()
 	// A tracking ref is only a hint, and the next fetch mends a broken one.
 	s.Upstream, _ = t.Ref("refs/remotes/" + s.Remote + "/" + s.RemoteBranch)
 	// What reads the same on both sides of a moment when the lock was free is not half made.
@@ -116,53 +108,38 @@ func (t *Tree) Look(holding bool) (Snapshot, error) {
 			return s, err
 		}
 		s.Operation = t.Operation()
-		_, journalErr := os.Lstat(t.abs(SyncJournal))
+		_, journalErr := os.Lstat(t.disk.abs(SyncJournal))
 		if s.Journal = journalErr == nil; holding || s == before {
 			return s, nil
 		}
-		if s.Locked = lock.Held(t.abs(WorktreeLock)); s.Locked {
+		if s.Locked = lock.Held(t.disk.abs(WorktreeLock)); s.Locked {
 			return s, nil
 		}
 		before = s
 	}
 }
 
-// Lock takes worktree.lock, or returns repo.ErrBusy.
-func (t *Tree) Lock() (unlock func(), err error) {
-	held, err := lock.Try(t.abs(WorktreeLock))
+// Lock takes worktree.lock, or returns repo.ErrBusy if someone has it for longer than patience. Git's own locks
+// count too.
+func (t *Tree) Lock(patience time.Duration) (unlock func(), err error) {
+	held, err := lock.Try(t.disk.abs(WorktreeLock))
+	for end := time.Now().Add(patience); errors.Is(err, lock.ErrBusy) && time.Now().Before(end); {
+		time.Sleep(time.Millisecond)
+		held, err = lock.Try(t.disk.abs(WorktreeLock))
+	}
 	if errors.Is(err, lock.ErrBusy) {
 		return nil, repo.ErrBusy
 	} else if err != nil {
 		return nil, err
 	}
 	// A lock that cannot be removed is abandoned by Cabeção's rules once nobody touches it.
-	return func() { _ = held.Release() }, nil
+	unlock = func() { _ = held.Release() }
+	if err := t.ClearLocks(t.BranchRef()); err != nil {
+		unlock()
+		return nil, err
+	}
+	return unlock, nil
 }
 
 // SyncRunning reports whether a live `cabecao sync` holds its lock.
-func (t *Tree) SyncRunning() bool { return lock.Held(t.abs(SyncLock)) }
-
-// absent reports whether the error says for certain that nothing is there.
-func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
-
-// errFolder is a folder, or anything else that git cannot track, where a file was expected.
-var errFolder = errors.New("not a file")
-
-// read returns a file's bytes, or a link's target.
-func (t *Tree) read(file string) ([]byte, fs.FileInfo, error) {
-	if err := t.Faults.At(fault.ReadFile); err != nil {
-		return nil, nil, err
-	}
-	info, err := os.Lstat(file)
-	switch {
-	case err != nil:
-		return nil, nil, err
-	case info.Mode()&fs.ModeSymlink != 0:
-		target, err := os.Readlink(file)
-		return []byte(filepath.ToSlash(target)), info, err
-	case !info.Mode().IsRegular():
-		return nil, info, errFolder
-	}
-	data, err := os.ReadFile(file)
-	return data, info, err
-}
+func (t *Tree) SyncRunning() bool { return lock.Held(t.disk.abs(SyncLock)) }

@@ -71,9 +71,10 @@ func deliver(n *node.Node, ctx context.Context, made engine.Made, wait time.Dura
 	out.Op, out.Commit, out.Undone = &made.Commit.Op, &made.Commit.Hash, undone(made.Targets)
 	if n.Live() {
 		n.Until(ctx, cmp.Or(wait, briefWait), func(e *engine.Engine) bool {
-			machines, _ := e.Deliveries()(made.Commit.Hash)
-			return !slices.ContainsFunc(machines, func(m engine.Delivery) bool {
-				return !m.Applied && (wait > 0 || m.Expected)
+			machines, _ := e.Places()
+			return !slices.ContainsFunc(machines, func(m engine.Place) bool {
+				expected := wait > 0 || m.Exchanging && e.WhyKept() == ""
+				return expected && !e.Planner(undo.Person).Graph.Contains(m.Head, made.Commit.Hash)
 			})
 		})
 	}

@@ -118,7 +118,7 @@ func removeMachine(n *node.Node, ctx context.Context, in RemoveRequest) (out Rem
 			return refusal.New(refusal.InvalidArgument, "%s is this machine", out.Machine).
 				Try("Remove it from another one, or just stop its node.")
 		}
-		_, err := e.Approve(in.Caller, undo.Question{Binding: "remove " + string(out.Key),
+		err := e.Approve(in.Caller, undo.Question{Binding: "remove " + string(out.Key),
 			Summary: "Remove " + out.Machine + " (key " + out.Key.Short() + ") for good. " +
 				"No machine will talk to that key again."})
 		if err != nil {
@@ -152,7 +152,7 @@ func join(n *node.Node, _ context.Context, caller undo.Caller) (out Joined, err 
 	}
 	err = n.Do(func(e *engine.Engine) error {
 		if e.Self != "" && !slices.Contains(n.Roster().Roster().Removed, e.Self) {
-			if _, err := e.Approve(caller, undo.Question{Binding: "join " + string(e.Self),
+			if err := e.Approve(caller, undo.Question{Binding: "join " + string(e.Self),
 				Summary: "As far as this machine knows, it was not removed. " +
 					"Retire its key and enrol it under a new one."}); err != nil {
 				return err

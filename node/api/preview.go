@@ -58,7 +58,7 @@ func preview(n *node.Node, _ context.Context, in PreviewRequest) (Previewed, err
 		if in.Point != "" && n.Live() {
 			out.Warnings = append(out.Warnings, laterWork(e)...)
 		}
-		_, err = e.Approve(undo.Caller{Client: in.Caller.Client}, p.Question(plan))
+		err = e.Approve(undo.Caller{Client: in.Caller.Client}, p.Question(plan))
 		if refusal.Is(err, refusal.NeedsConfirming) {
 			out.Token, err = refusal.From(err).Question.Token, nil
 		}

@@ -112,7 +112,7 @@ var Pause = Define("pause", node.Writes, func(n *node.Node, _ context.Context, i
 			if in.Paused {
 				what = "Pause syncing this brain: no write or undo goes in or out until it is resumed."
 			}
-			if _, err := e.Approve(in.Caller, undo.Question{Summary: what, Binding: what}); err != nil {
+			if err := e.Approve(in.Caller, undo.Question{Summary: what, Binding: what}); err != nil {
 				return err
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/problem"
@@ -72,8 +73,9 @@ func (e *Engine) tell(event Event) {
 // remembered is how many ids are kept so that an operation's twin is not told of again.
 const remembered = 256
 
-func (e *Engine) tellCommits(from, to object.Hash) {
-	for _, commit := range e.graph.Range(to, from) {
+// tellCommits tells of the commits that lead from one head to another.
+func (e *Engine) tellCommits(commits []*oplog.Commit, from, to object.Hash) {
+	for _, commit := range commits {
 		event := Event{Kind: EventMerge, Op: commit.Op, Commit: commit.Hash, Machine: commit.Writer(), Client: commit.Client,
 			Changes: commit.Changes, Reverts: commit.Reverts}
 		switch {
@@ -90,7 +92,8 @@ func (e *Engine) tellCommits(from, to object.Hash) {
 		}
 	}
 	for _, change := range e.graph.Diff(e.graph.Get(from).Tree, e.graph.Get(to).Tree) {
-		if original, isCopy := note.CopyOf(change.Path); isCopy && !change.From.Exists() {
+		if _, isCopy := note.CopyOf(change.Path); isCopy && !change.From.Exists() {
+			original := abort.Must(note.Original(e.Clone, e.treeOf(to), change.Path))
 			e.tell(Event{Kind: EventConflict, Paths: []string{change.Path, original}})
 		}
 	}
@@ -98,9 +101,22 @@ func (e *Engine) tellCommits(from, to object.Hash) {
 
 // tellPeerProblems tells of the problems that a peer has and did not have before.
 func (e *Engine) tellPeerProblems(p *peer, now []problem.Problem) {
-	for _, next := range now {
-		if !slices.ContainsFunc(p.Problems, func(old problem.Problem) bool { return old.Code == next.Code }) {
-			e.tell(Event{Kind: EventProblem, Machine: p.machine, Problem: &next})
+	e.tellDifference(EventProblem, p.machine, now, p.Problems)
+}
+
+// tellProblems tells of this machine's problems that have come and gone since the last time.
+func (e *Engine) tellProblems() {
+	now := e.problems()
+	e.tellDifference(EventCleared, e.Machine, e.raised, now)
+	e.tellDifference(EventProblem, e.Machine, now, e.raised)
+	e.raised = now
+}
+
+// tellDifference tells of each of the problems whose code is not among the others.
+func (e *Engine) tellDifference(kind EventKind, machine string, problems, others []problem.Problem) {
+	for _, p := range problems {
+		if !slices.ContainsFunc(others, func(other problem.Problem) bool { return other.Code == p.Code }) {
+			e.tell(Event{Kind: kind, Machine: machine, Problem: &p})
 		}
 	}
 }

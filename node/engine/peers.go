@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -14,7 +13,16 @@ import (
 	"cabecao-node/replication/roster"
 )
 
-// peer is another machine of the roster, with the last event heard from it.
+// peers is the other machines of the roster.
+type peers struct {
+	all []*peer // by key
+	// lastOnline is when one last came online.
+	lastOnline time.Time
+	// removed means that this machine is no longer one of them.
+	removed bool
+}
+
+// peer is another machine, with the last event heard from it.
 type peer struct {
 	replication.Event
 	key     roster.Key
@@ -22,7 +30,8 @@ type peer struct {
 	online  bool
 	heard   bool
 	moved   time.Time // when its head last changed
-	fault   *problem.Problem
+	// fault is its last message that could not be read, and unstored its last pack that this disk would not take.
+	fault, unstored *problem.Problem
 
 	// complete means that all of its head is here; checked, that looking again would tell nothing new.
 	complete, checked bool
@@ -30,10 +39,90 @@ type peer struct {
 	source            source
 	pulling           bool
 	pull              backoff
-	unstored          bool // the last pull failed on this machine's disk
 
 	said string      // the last event sent to it, without objects
 	sent object.Hash // the last head whose objects it was sent
+}
+
+func (ps *peers) by(key roster.Key) *peer {
+	if i := slices.IndexFunc(ps.all, func(p *peer) bool { return p.key == key }); i >= 0 {
+		return ps.all[i]
+	}
+	return nil
+}
+
+// set makes the peers those of the roster. A new one starts from the head that was saved for it.
+func (ps *peers) set(r roster.Roster, self roster.Key, saved map[roster.Key]object.Hash) {
+	var all []*peer
+	ps.removed = r.IsRemoved(self)
+	for _, member := range r.Members {
+		if member.Key == self || ps.removed {
+			continue
+		}
+		p := cmp.Or(ps.by(member.Key), &peer{key: member.Key, Event: replication.Event{Head: saved[member.Key], Branch: member.Branch}})
+		p.machine = member.Machine
+		all = append(all, p)
+	}
+	slices.SortFunc(all, func(a, b *peer) int { return cmp.Compare(a.key, b.key) })
+	ps.all = all
+}
+
+// heads gives each peer's head, with a new one for that key.
+func (ps *peers) heads(key roster.Key, head object.Hash) map[roster.Key]object.Hash {
+	heads := map[roster.Key]object.Hash{}
+	for _, p := range ps.all {
+		heads[p.key] = p.Head
+	}
+	heads[key] = head
+	return heads
+}
+
+// recheck is for when new objects have come, which may be all that some heads lacked.
+func (ps *peers) recheck() {
+	for _, p := range ps.all {
+		p.checked = false
+	}
+}
+
+func (ps *peers) pulled(from roster.Key, head object.Hash, err error, now time.Time) {
+	ps.recheck()
+	for _, p := range ps.all {
+		p.complete = p.complete || err == nil && p.Head == head
+	}
+	p := ps.by(from)
+	if p == nil {
+		return
+	}
+	p.pulling, p.unstored = false, storeProblem(err)
+	if err != nil {
+		p.pull.later(now, 250*time.Millisecond, 30*time.Second)
+	} else {
+		p.had = head
+	}
+}
+
+func (ps *peers) problems() (problems []*problem.Problem) {
+	for _, p := range ps.all {
+		problems = append(problems, p.fault)
+		if p.online && !p.complete {
+			problems = append(problems, p.unstored)
+		}
+	}
+	return problems
+}
+
+// hear takes an event, and says whether the peer has pushed or asked the remote since the last one.
+func (p *peer) hear(event replication.Event, now time.Time) (pushed, polled bool) {
+	pushed, polled = event.Pushes > p.Pushes, p.heard && event.Polls > p.Polls
+	if event.Head != p.Head {
+		if p.complete {
+			p.had = p.Head
+		}
+		p.complete, p.pull, p.moved = false, backoff{}, now
+	}
+	event.Objects = nil
+	p.Event, p.heard, p.checked, p.fault = event, true, false, nil
+	return pushed, polled
 }
 
 // has gives commits that are here and that the peer probably has too.
@@ -45,143 +134,56 @@ func (p *peer) has(remote object.Hash) [2]object.Hash {
 	return [2]object.Hash{p.sent, theirs}
 }
 
-func (e *Engine) sortedPeers() []*peer {
-	return slices.SortedFunc(maps.Values(e.peers), func(a, b *peer) int { return cmp.Compare(a.key, b.key) })
-}
-
 // agrees reports whether commits may pass between this node and the peer.
 func (e *Engine) agrees(p *peer) bool {
-	return p.Branch == e.sight.RemoteBranch && p.Drops == e.dropsDigest()
+	return p.Branch == e.seen.RemoteBranch && p.Drops == e.dropsDigest()
 }
 
-// SetRoster takes the list of machines, and of accepted force pushes.
+// listens reports whether the peer would try to take a commit now, and exchanging whether it can be expected to.
+func (e *Engine) listens(p *peer) bool {
+	return p.online && (!p.heard && p.fault == nil && p.Branch == e.seen.RemoteBranch || p.heard && e.agrees(p) && !p.Halted)
+}
+
+func (e *Engine) exchanging(p *peer) bool { return e.listens(p) && !p.Stuck }
+
+func (e *Engine) listening() bool { return slices.ContainsFunc(e.peers.all, e.listens) }
+
+// SetRoster takes the list of machines, and of the commits that the person has given up.
 func (e *Engine) SetRoster(r roster.Roster) {
-	gone := func(key roster.Key) bool { _, member := r.Member(key); return !member || r.IsRemoved(e.Self) }
-	maps.DeleteFunc(e.peers, func(key roster.Key, _ *peer) bool { return gone(key) })
-	for _, member := range r.Members {
-		if member.Key == e.Self || gone(member.Key) {
-			continue
-		}
-		if e.peers[member.Key] == nil {
-			e.peers[member.Key] = &peer{key: member.Key, Event: replication.Event{Head: e.Saved.Heads[member.Key], Branch: member.Branch}}
-		}
-		e.peers[member.Key].machine = member.Machine
-	}
-	e.set(r.IsRemoved(e.Self), problem.Removed, e.Machine)
-	e.reportFaults()
+	e.peers.set(r, e.Self, e.Saved.Heads)
 	e.setDrops(r.Drops)
 }
 
 // Online takes the news that a peer has come or gone. It may have missed anything, so it is told all again.
 func (e *Engine) Online(key roster.Key, online bool) {
-	p := e.peers[key]
-	if p == nil {
+	p := e.peers.by(key)
+	switch {
+	case p == nil:
 		return
-	}
-	if online != p.online {
-		e.tell(Event{Kind: map[bool]EventKind{true: EventOnline, false: EventOffline}[online], Machine: p.machine})
-	}
-	if online && !p.online {
-		e.lastOnline = e.World.Now()
+	case online && !p.online:
+		e.peers.lastOnline = e.World.Now()
+		e.tell(Event{Kind: EventOnline, Machine: p.machine})
+	case !online && p.online:
+		e.tell(Event{Kind: EventOffline, Machine: p.machine})
 	}
 	p.online, p.said, p.sent, p.pull = online, "", object.Hash{}, backoff{}
-	if !online {
-		p.Holding = false
-	}
+	p.Holding = p.Holding && online
 }
 
 // Resend has every peer told all again.
 func (e *Engine) Resend() {
-	for _, p := range e.peers {
+	for _, p := range e.peers.all {
 		p.said = ""
 	}
 }
 
 // Fault takes a message from a peer that could not be read.
 func (e *Engine) Fault(key roster.Key, err error) {
-	p := e.peers[key]
-	if p == nil {
-		return
-	}
-	if p.fault = new(problem.New(problem.PeerMessage, p.machine+" sent "+oplog.OneLine(err.Error()))); errors.Is(err, replication.ErrVersion) {
+	switch p := e.peers.by(key); {
+	case p == nil:
+	case errors.Is(err, replication.ErrVersion):
 		p.fault = new(problem.New(problem.PeerVersion, p.machine))
+	default:
+		p.fault = new(problem.New(problem.PeerMessage, p.machine+" sent "+oplog.OneLine(err.Error())))
 	}
-	e.reportFaults()
-}
-
-func (e *Engine) clearFault(p *peer) {
-	if p.fault != nil {
-		p.fault = nil
-		e.reportFaults()
-	}
-}
-
-func (e *Engine) reportFaults() {
-	for _, code := range []problem.Code{problem.PeerMessage, problem.PeerVersion} {
-		peers := e.sortedPeers()
-		if i := slices.IndexFunc(peers, func(p *peer) bool { return p.fault != nil && p.fault.Code == code }); i >= 0 {
-			e.raise(*peers[i].fault)
-		} else {
-			e.clear(code)
-		}
-	}
-}
-
-func (e *Engine) rememberHead(key roster.Key, head object.Hash) {
-	heads := map[roster.Key]object.Hash{key: head}
-	for other := range e.peers {
-		if other != key {
-			heads[other] = e.Saved.Heads[other]
-		}
-	}
-	e.Saved.Heads, e.rememberAt = heads, earliest(e.rememberAt, e.World.Now().Add(100*time.Millisecond))
-}
-
-// exchanging reports whether the peer can be expected to take what this node publishes.
-func (e *Engine) exchanging(p *peer) bool {
-	return p.online && (!p.heard || e.agrees(p) && !p.Halted && !slices.ContainsFunc(p.Problems, func(pr problem.Problem) bool {
-		return slices.Contains([]problem.Code{problem.LocalFile, problem.DiskFull, problem.LocalError, problem.UnrelatedHistory, problem.BadPath}, pr.Code)
-	}))
-}
-
-// gathering is how long after a peer has come online the others are expected to follow, as when a network
-// comes back.
-const gathering = 3 * time.Second
-
-// mergerSince is Facts.MergerSince. Each connected node with a lower key gets its turn first, so that a slow
-// merger is relieved by one node and not by all at once.
-func (e *Engine) mergerSince() time.Time {
-	var progress time.Time
-	turns, awaited := 0, false
-	for _, p := range e.sortedPeers() {
-		switch {
-		case p.key > e.Self:
-		case p.heard && e.exchanging(p):
-			progress, turns = latest(progress, latest(p.moved, time.Unix(0, 0))), turns+1
-		case !p.online || !p.heard:
-			awaited = true
-		}
-	}
-	// While machines are still finding each other, many would take themselves for the lowest.
-	if until := e.lastOnline.Add(gathering); awaited && len(e.peers) > 1 && until.After(e.World.Now()) {
-		progress, turns = latest(progress, until), turns+1
-	}
-	if turns == 0 {
-		return time.Time{}
-	}
-	return progress.Add(time.Duration(turns-1) * mergerGrace)
-}
-
-// knownRemote is the newest head of the remote that this node, or a peer, knows of.
-func (e *Engine) knownRemote() object.Hash {
-	known := e.remote.head
-	for _, p := range e.sortedPeers() {
-		if !p.heard || !p.complete || p.Remote.IsZero() || p.Remote == known {
-			continue
-		}
-		if _, err := e.graph.Load(p.Remote); err == nil && e.graph.Contains(p.Remote, known) {
-			known = p.Remote
-		}
-	}
-	return known
 }

@@ -2,38 +2,45 @@ package engine
 
 import (
 	"errors"
-	"slices"
-	"strings"
 	"time"
 
 	"cabecao-node/internal/abort"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/problem"
-	"cabecao-node/internal/repo"
+	"cabecao-node/oplog"
 	"cabecao-node/replication"
-	"cabecao-node/replication/roster"
 )
 
 // remote is what is known of the git remote. One fetch or push is under way at a time.
 type remote struct {
-	head   object.Hash // as last seen and trusted: the lease for a push
-	source source
-	hint   object.Hash // what a peer says that it pushed
+	poll, pushEvery time.Duration
 
-	reachable  bool
-	fresh      bool // a fetch has begun and ended since one was last asked for
-	busy       bool
-	began      object.Hash // head when the call under way began
-	again      bool        // a fetch was asked for during that call
-	justPushed bool
-	unstored   bool // the last fetch failed on this machine's disk
+	// head is as last seen and trusted, and the lease for a push. Marked is that mark as it is on the disk.
+	head, marked object.Hash
+	source       source
+	// hint is what a peer says that it pushed.
+	hint object.Hash
 
-	fetch, push             backoff
-	fetchDenied, pushDenied string
-	rosterDenied            string
+	busy  bool
+	began object.Hash // head when the call under way began
+	again bool        // a fetch was asked for during that call
+	// fresh means that a fetch has begun and ended since one was last asked for.
+	fresh, reachable bool
+	fetch, push      backoff
+	// asked is when this machine last fetched, and lastPush when any machine last pushed.
+	asked, lastPush time.Time
+	pushes, polls   int
 
-	drops             []roster.Drop // not yet adopted
-	fetchedSinceDrops bool
+	// wantedAt is when the commits that the remote lacks may first be pushed. Own is the newest of them that was made
+	// here, and urgent the newest that does not wait for its turn.
+	wantedAt    time.Time
+	own, urgent object.Hash
+
+	// The last failures, while they last.
+	fetchErr, pushErr error
+	rosterDenied      string
+	// offline is how long the remote has been out of reach while the network worked.
+	offline time.Duration
 }
 
 const (
@@ -42,230 +49,236 @@ const (
 	// pushForOthers is how long a commit's maker has to push it.
 	pushForOthers = 2 * time.Second
 	longestRetry  = 30 * time.Second
+	// A refused login is tried slowly: five in ten minutes get an address banned.
+	firstLoginRetry, longestLoginRetry = 3 * time.Minute, 30 * time.Minute
+	// mostPollsLeft is how many polls in a row may be left to peers, whose credentials are not ours.
+	mostPollsLeft = 8
+	// quietOffline is how long being out of reach is nobody's business.
+	quietOffline = 24 * time.Hour
+	// quietUpload is how long a push may wait for another machine's LFS files.
+	quietUpload = longestRetry / 2
 )
 
 // FetchSoon has the remote asked at once, and a failed push tried again.
 func (e *Engine) FetchSoon() {
 	r := &e.remote
-	if r.fetch, r.again, r.fresh = (backoff{}), r.busy, false; r.push.wait > 0 {
+	r.fetch, r.push, r.again, r.fresh = backoff{}, backoff{}, r.busy, false
+}
+
+func (r *remote) begin() { r.busy, r.began = true, r.head }
+
+func isLogin(err error) bool {
+	denied, ok := errors.AsType[*replication.DeniedError](err)
+	return ok && denied.Login
+}
+
+func (r *remote) refused() *replication.RefusedError {
+	refused, _ := errors.AsType[*replication.RefusedError](r.pushErr)
+	return refused
+}
+
+// takesPushes reports whether a push could work. A remote is asked before it is first pushed to: it may hold a brain
+// already.
+func (r *remote) takesPushes() bool {
+	return r.reachable && !isLogin(r.fetchErr) && (r.refused() == nil || r.push.wait == 0)
+}
+
+// expect takes the news of a commit that the remote should get.
+func (r *remote) expect(commit object.Hash, own, urgent bool, now time.Time, peersFirst bool) {
+	wait := pushForOthers
+	if own {
+		r.own, wait = commit, 0
+	}
+	if own && peersFirst {
+		wait = pushAfterPeers
+	}
+	if urgent {
+		r.urgent = commit
+	}
+	r.wantedAt = earliest(r.wantedAt, now.Add(wait))
+	if own && !r.reachable && r.fetch.wait > 0 && (urgent || now.Sub(r.asked) > r.pushEvery) {
+		r.fetch.at = now // it may be back
+	}
+}
+
+// turn is when this machine may push. The machines together keep to about one push each pushEvery.
+func (r *remote) turn() time.Time {
+	switch {
+	case !r.urgent.IsZero():
+		return r.wantedAt
+	case !r.own.IsZero():
+		return latest(r.wantedAt, r.lastPush.Add(r.pushEvery))
+	}
+	return latest(r.wantedAt, r.lastPush.Add(r.pushEvery+pushForOthers))
+}
+
+// forgetSettled forgets the commits that the remote has by now, or that have left the branch.
+func (r *remote) forgetSettled(head, ready object.Hash, contains func(tip, commit object.Hash) bool) {
+	for _, commit := range []*object.Hash{&r.own, &r.urgent} {
+		if !commit.IsZero() && (contains(r.head, *commit) || !contains(head, *commit)) {
+			*commit = object.Hash{}
+		}
+	}
+	if r.head == ready {
+		r.wantedAt, r.push, r.pushErr = time.Time{}, backoff{}, nil
+	}
+}
+
+// peerPushed has the remote fetched, since Cabeção relies on the tracking ref being current.
+func (r *remote) peerPushed(head object.Hash, now time.Time) {
+	r.hint, r.lastPush = head, now
+	if !isLogin(r.fetchErr) {
+		r.fetch, r.again, r.fresh = backoff{}, r.busy, false
+	}
+	if errors.Is(r.pushErr, replication.ErrFilesMissing) {
 		r.push = backoff{}
 	}
 }
 
-func (e *Engine) pushSoon(own bool) {
-	wait := pushForOthers
-	if own {
-		if wait = 0; slices.ContainsFunc(e.sortedPeers(), e.exchanging) {
-			wait = pushAfterPeers
-		}
-	}
-	if e.remote.push.wait == 0 || own {
-		e.remote.push.at = earliest(e.remote.push.at, e.World.Now().Add(wait))
+// peerPolled puts off this machine's poll, if the peer found what is known here.
+func (r *remote) peerPolled(head object.Hash, now time.Time) {
+	if head == r.head && r.fresh && r.fetchErr == nil && !r.busy {
+		r.fetch.at = latest(r.fetch.at, earliest(now.Add(r.poll+r.poll/4), r.asked.Add(mostPollsLeft*r.poll)))
 	}
 }
 
-// pushAt is Facts.PushAt.
-func (e *Engine) pushAt(now time.Time) time.Time {
-	r := &e.remote
-	if !r.hint.IsZero() {
-		if _, err := e.graph.Load(r.hint); err == nil && e.graph.Contains(e.published, r.hint) {
-			abort.If(e.learnRemote(r.hint))
-			r.hint = object.Hash{}
-		}
+// retry puts off the next try after a failure.
+func (r *remote) retry(b *backoff, err error, now time.Time) {
+	switch {
+	case isLogin(err):
+		b.later(now, firstLoginRetry, longestLoginRetry)
+	case errors.Is(err, replication.ErrMoved):
+		b.later(now, 50*time.Millisecond, longestRetry)
+	default:
+		b.later(now, min(r.poll, time.Second), min(r.poll, longestRetry))
 	}
-	if r.head == e.published && r.push != (backoff{}) {
-		r.push, r.pushDenied = backoff{}, ""
-		e.reportDenial()
-	}
-	// A remote that has never been seen is asked first: it may hold a brain already.
-	if r.head == e.published || e.published.IsZero() || e.Saved.Rewritten != nil || r.head.IsZero() && !r.reachable ||
-		!r.head.IsZero() && (r.source.head != r.head || r.source.relation != Contained) {
-		return time.Time{}
-	}
-	return latest(now, r.push.at)
+}
+
+// answered reports whether the outcome of a call shows that the remote is there.
+func answered(err error) bool {
+	_, denied := errors.AsType[*replication.DeniedError](err)
+	return err == nil || denied || storeProblem(err) != nil || replication.Unsent(err) && !errors.Is(err, replication.ErrOffline)
 }
 
 // learnRemote takes word that the remote has had that commit. It only ever moves the trusted head forward.
-func (e *Engine) learnRemote(head object.Hash) error {
-	if head.IsZero() || head == e.remote.head || e.Saved.Rewritten != nil || !e.graph.Contains(head, e.remote.head) {
-		return nil
+func (e *Engine) learnRemote(head object.Hash) {
+	if !head.IsZero() && head != e.remote.head && e.Saved.Rewritten == nil && e.graph.Contains(head, e.remote.head) {
+		e.trustRemote(head)
 	}
-	return e.trustRemote(head)
 }
 
-func (e *Engine) trustRemote(head object.Hash) error {
+func (e *Engine) trustRemote(head object.Hash) {
 	e.remote.head = head
-	for _, p := range e.peers {
-		p.checked = false
-	}
-	return e.Clone.SetMark(repo.Remote, head)
-}
-
-func (e *Engine) push() {
-	r := &e.remote
-	r.busy, r.began, r.push.at = true, r.head, time.Time{}
-	e.World.Push(e.published, r.head)
+	e.peers.recheck()
 }
 
 // Pushed takes the outcome of World.Push.
 func (e *Engine) Pushed(head object.Hash, err error) {
-	r := &e.remote
-	r.busy = false
-	denied, isDenied := errors.AsType[*replication.DeniedError](err)
-	switch {
-	case err == nil:
-		r.reachable, r.justPushed, r.pushDenied, r.push.wait = true, true, "", 0
-		if err := abort.Try(func() error { return e.learnRemote(head) }); err != nil {
-			e.failed(err)
+	r, o, now := &e.remote, &e.outbox, e.World.Now()
+	r.busy, r.reachable, r.pushErr = false, answered(err), err
+	if replication.Unsent(err) && o.revocable { // nobody has it
+		o.published = o.before
+	}
+	o.revocable = false
+	if err != nil {
+		r.retry(&r.push, err, now)
+		if errors.Is(err, replication.ErrMoved) {
+			r.fetch = backoff{}
+		} else if !r.reachable {
+			r.fetch.at = earliest(r.fetch.at, r.push.at)
 		}
-		e.tell(Event{Kind: EventPushed, Commit: head})
-	case isDenied:
-		r.reachable, r.pushDenied = true, denied.Reason
-	case errors.Is(err, replication.ErrMoved):
-		r.fetch = backoff{}
-		r.push.later(e.World.Now(), 50*time.Millisecond, longestRetry)
-	default:
-		r.reachable = false
+		return
 	}
-	if err != nil && !errors.Is(err, replication.ErrMoved) {
-		r.push.later(e.World.Now(), time.Second, min(e.RemotePoll, longestRetry))
-	}
-	e.reportDenial()
-}
-
-func (e *Engine) fetch() {
-	r := &e.remote
-	r.busy, r.began, r.again = true, r.head, false
-	e.World.Fetch()
+	r.pushes, r.lastPush, r.push = r.pushes+1, now, backoff{}
+	e.failures.note(Push, abort.Try(func() error { e.learnRemote(head); return e.rememberAddress() }), now)
+	e.tell(Event{Kind: EventPushed, Commit: head})
 }
 
 // Fetched takes the outcome of World.Fetch: the remote's head, which is zero if it has no such branch.
 func (e *Engine) Fetched(head object.Hash, err error) {
-	e.graph.Trim()
 	r, now := &e.remote, e.World.Now()
-	denied, isDenied := errors.AsType[*replication.DeniedError](err)
-	if r.busy, r.fetchDenied = false, ""; isDenied {
-		r.fetchDenied = denied.Reason
+	if answered(err) {
+		r.offline = 0
+	} else if e.World.OnANetwork() { // a gap is sleep, which does not count
+		r.offline += min(now.Sub(r.asked), 2*longestRetry)
 	}
-	if err == nil && !r.reachable && r.push.wait > 0 {
+	if err == nil && !r.reachable && r.refused() == nil {
 		r.push = backoff{}
 	}
-	r.unstored = e.unstored(err)
-	r.reachable, r.fresh = err == nil || isDenied || r.unstored || errors.Is(err, replication.ErrMoved), !r.again && !errors.Is(err, replication.ErrMoved)
-	e.reportDenial()
+	r.busy, r.reachable, r.fetchErr, r.asked = false, answered(err), err, now
+	r.fresh = !r.again && !errors.Is(err, replication.ErrMoved)
 	if err == nil {
-		if err = abort.Try(func() error { return e.sawRemote(head) }); err != nil {
-			e.failed(err)
-		}
+		err = abort.Try(func() error { return e.sawRemote(head) })
+		e.failures.note(Fetch, err, now)
 	}
 	switch {
 	case r.again:
 	case err != nil:
-		r.fetch.later(now, min(e.RemotePoll, time.Second), min(e.RemotePoll, longestRetry))
+		r.retry(&r.fetch, err, now)
 	default:
-		r.fetch, r.fetchedSinceDrops = backoff{at: now.Add(e.RemotePoll)}, true
+		r.fetch, e.drops.fetchedSince = backoff{at: now.Add(r.poll)}, true
 	}
 }
 
 func (e *Engine) sawRemote(head object.Hash) error {
-	// The trusted head may have moved on during the fetch, so the answer is held to where it began.
-	whole := e.graph.Contains(head, e.remote.began)
+	r := &e.remote
+	if head.IsZero() && e.Saved.RemoteAddress != "" && e.Saved.RemoteAddress != e.seen.RemoteAddress {
+		r.began = head // another remote, still empty, has lost nothing
+		e.trustRemote(head)
+	}
 	was := e.Saved.Rewritten
-	if e.Saved.Rewritten = nil; !whole {
+	// The trusted head may have moved on during the fetch, so the answer is held to where it began.
+	if !e.graph.Contains(head, r.began) {
 		e.Saved.Rewritten = &head
-	}
-	if (was == nil) != whole || was != nil && *was != head {
-		e.clear(problem.RemoteRewritten)
-		if err := e.Remember(); err != nil {
-			return err
+		if was != nil && *was == head {
+			return nil
 		}
+		return e.Remember()
 	}
-	return e.learnRemote(head)
+	e.Saved.Rewritten = nil
+	r.polls++
+	e.learnRemote(head)
+	if was != nil {
+		return e.Remember()
+	}
+	if head.IsZero() {
+		return nil
+	}
+	return e.rememberAddress()
+}
+
+func (e *Engine) rememberAddress() error {
+	if e.Saved.RemoteAddress == e.seen.RemoteAddress {
+		return nil
+	}
+	e.Saved.RemoteAddress = e.seen.RemoteAddress
+	return e.Remember()
 }
 
 // RosterDenied takes git's reason for refusing the roster, or nothing once it no longer does.
-func (e *Engine) RosterDenied(reason string) {
-	e.remote.rosterDenied = reason
-	e.reportDenial()
-}
+func (e *Engine) RosterDenied(reason string) { e.remote.rosterDenied = reason }
 
-func (e *Engine) reportDenial() {
-	r := &e.remote
-	for _, reason := range []string{r.fetchDenied, r.pushDenied, r.rosterDenied} {
-		if reason != "" {
-			e.raise(problem.New(problem.RemoteDenied, reason))
-			return
+func (r *remote) problems() []*problem.Problem {
+	problems := []*problem.Problem{storeProblem(r.fetchErr)}
+	add := func(when bool, code problem.Code, detail string, paths ...string) {
+		if when {
+			problems = append(problems, new(problem.New(code, oplog.OneLine(detail), paths...)))
 		}
 	}
-	e.clear(problem.RemoteDenied)
-}
-
-func (r *remote) awaitingDrops() bool { return len(r.drops) > 0 }
-
-func (e *Engine) dropsDigest() string {
-	if len(e.Saved.Adopted) == 0 {
-		return ""
-	}
-	return object.Sum(object.KindBlob, []byte(strings.Join(e.Saved.Adopted, "\n"))).Short()
-}
-
-func (e *Engine) setDrops(drops []roster.Drop) {
-	drops = slices.DeleteFunc(slices.Clone(drops), func(d roster.Drop) bool { return slices.Contains(e.Saved.Adopted, d.ID) })
-	if len(drops) > len(e.remote.drops) {
-		e.remote.fetchedSinceDrops = false
-		e.FetchSoon()
-	}
-	e.remote.drops = drops
-}
-
-// adopt leaves behind the commits of force pushes that the person accepted, here or on another machine,
-// and replays on the remote's head the work that it never had.
-func (e *Engine) adopt() error {
-	r := &e.remote
-	onto, dropped := r.head, map[object.Hash]bool{}
-	if e.Saved.Rewritten != nil {
-		onto = *e.Saved.Rewritten
-	}
-	for _, drop := range r.drops {
-		for _, commit := range drop.Commits {
-			dropped[commit] = true
+	for _, err := range []error{r.fetchErr, r.pushErr} {
+		if denied, ok := errors.AsType[*replication.DeniedError](err); ok {
+			add(true, problem.RemoteDenied, denied.Reason)
 		}
 	}
-	// A later force push, which nobody has accepted, stays a question.
-	lost := e.graph.Range(r.head, onto)
-	explained := len(lost) == 0 || dropped[lost[0].Hash]
-	if !explained {
-		onto = r.head
+	add(r.rosterDenied != "", problem.RemoteDenied, r.rosterDenied)
+	if refused := r.refused(); refused != nil {
+		add(true, problem.RefusedCommit, "It refuses "+problem.Some(quoted(refused.Paths))+", and says: "+refused.Reason, refused.Paths...)
 	}
-	for _, commit := range e.graph.Range(r.head, onto) {
-		dropped[commit.Hash] = true
+	if errors.Is(r.pushErr, replication.ErrFilesMissing) {
+		add(!r.own.IsZero() && r.push.wait >= min(r.poll, quietUpload), problem.FileNotUploaded, r.pushErr.Error())
 	}
-	err := e.change("adopt", func(base object.Hash) (to, publish object.Hash) {
-		for _, commit := range e.graph.Range(base, onto) {
-			if dropped[commit.Hash] {
-				_, err := e.Clone.Rescue(base)
-				abort.If(err)
-				return e.history.Transplant(base, onto, dropped), onto
-			}
-		}
-		return base, object.Hash{}
-	})
-	if err != nil {
-		return err
+	if r.fetchErr != nil {
+		add(r.offline > quietOffline, problem.RemoteUnreachable, r.fetchErr.Error())
 	}
-	if explained {
-		if err := e.trustRemote(onto); err != nil {
-			return err
-		}
-		e.Saved.Rewritten, r.hint, r.began = nil, object.Hash{}, onto
-	}
-	for _, drop := range r.drops {
-		e.Saved.Adopted = append(e.Saved.Adopted, drop.ID)
-	}
-	slices.Sort(e.Saved.Adopted)
-	r.drops = nil
-	for _, p := range e.peers {
-		p.sent, p.had = object.Hash{}, object.Hash{}
-	}
-	return e.Remember()
+	return problems
 }

@@ -5,11 +5,11 @@ import (
 	"maps"
 	"slices"
 
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/problem"
 	"cabecao-node/replication/roster"
-	"cabecao-node/undo"
 )
 
 // State is the node in one word.
@@ -36,6 +36,8 @@ type Status struct {
 	Peers     []Peer            `json:"peers"`
 	Remote    Remote            `json:"remote"`
 	Conflicts []Conflict        `json:"conflicts"`
+	// OnlyHere counts the commits that no peer and no remote is known to have.
+	OnlyHere int `json:"only_here"`
 }
 
 // Peer is another machine, as last heard.
@@ -45,9 +47,11 @@ type Peer struct {
 	Online  bool        `json:"online"`
 	Head    object.Hash `json:"head"`
 	Branch  string      `json:"branch"`
-	// Behind is how many of the commits published here it lacks, if that can be told.
-	Behind   int               `json:"behind"`
-	Holding  bool              `json:"holding"`
+	// Behind is how many of the commits that may leave here it lacks, if that can be told.
+	Behind  int  `json:"behind"`
+	Holding bool `json:"holding"`
+	// Stuck means that it is online, and is paused or has a problem that keeps commits from going in.
+	Stuck    bool              `json:"stuck"`
 	Problems []problem.Problem `json:"problems"`
 }
 
@@ -65,149 +69,110 @@ type Conflict struct {
 	Copy string `json:"copy"`
 }
 
-// copies is the conflict copies of one tree, by their own path.
-type copies struct {
-	tree  object.Hash
-	paths map[string]string
-}
-
-// Look reads the clone, for a caller that is about to ask something.
-func (e *Engine) Look() error {
-	e.graph.Trim()
-	return e.look()
-}
+// Snapshot is the status at the end of the last Step, or nil before the first. Any goroutine may ask for it.
+func (e *Engine) Snapshot() *Status { return e.snapshot.Load() }
 
 // Status reports, as of the last look.
 func (e *Engine) Status() Status {
-	s := Status{Machine: e.Machine, Branch: e.Branch, Head: e.sight.Head, State: e.State(), Paused: e.Saved.Paused, Problems: e.allProblems(),
-		Peers: []Peer{}, Conflicts: e.Conflicts(),
-		Remote: Remote{Name: e.sight.Remote, Reachable: e.remote.reachable, Head: e.remote.head, Behind: e.behind(e.remote.head)}}
+	s := Status{Machine: e.Machine, Branch: e.Branch, Head: e.seen.Head, Paused: e.Saved.Paused, Problems: e.problems(),
+		Peers: []Peer{}, Conflicts: []Conflict{}, Remote: Remote{Name: e.seen.Remote, Reachable: e.remote.reachable, Head: e.remote.head}}
 	if e.Saved.Rewritten != nil {
 		s.Remote.Head = *e.Saved.Rewritten
 	}
-	for _, p := range e.sortedPeers() {
-		row := Peer{Key: p.key, Machine: p.machine, Online: p.online, Head: p.Head, Branch: p.Branch, Behind: e.behind(p.Head),
-			Holding: p.Holding, Problems: []problem.Problem{}}
+	for _, p := range e.peers.all {
+		row := Peer{Key: p.key, Machine: p.machine, Online: p.online, Head: p.Head, Branch: p.Branch, Holding: p.Holding,
+			Stuck: p.online && p.Branch == e.seen.RemoteBranch && (p.Halted || p.Stuck), Problems: []problem.Problem{}}
 		for _, reported := range p.Problems {
-			if reported.Paths = append([]string{}, reported.Paths...); p.online {
+			if p.online {
+				reported.Paths = append([]string{}, reported.Paths...)
 				row.Problems = append(row.Problems, reported)
 			}
 		}
 		s.Peers = append(s.Peers, row)
 	}
+	switch {
+	case s.Paused:
+		s.State = Paused
+	case len(s.Problems) > 0:
+		s.State = Blocked
+	case e.holding():
+		s.State = Held
+	case !e.Quiet() || e.edits.waiting || len(e.Clone.Mover().Deferred()) > 0:
+		s.State = Syncing
+	default:
+		s.State = Synced
+	}
+	// History that cannot be read is a problem already, and must not hide it.
+	_ = abort.Try(func() error { e.count(&s); return nil })
 	slices.SortStableFunc(s.Peers, func(a, b Peer) int { return cmp.Compare(a.Machine, b.Machine) })
 	return s
 }
 
-// State is the node in one word.
-func (e *Engine) State() State {
-	switch {
-	case e.Saved.Paused:
-		return Paused
-	case len(e.problems) > 0:
-		return Blocked
-	case e.holding():
-		return Held
-	case !e.Quiet() || e.edits.waiting:
-		return Syncing
-	}
-	return Synced
+// tallies keeps counts from one status to the next. A machine may be away for months, so only what is new since the
+// last count is walked.
+type tallies struct {
+	// lacking is by the commits that something is missing from.
+	lacking map[string]tally
+	// copies holds the conflict copies in tree.
+	tree   object.Hash
+	copies map[string]bool
 }
 
-// Quiet reports whether there is nothing more to exchange with anyone who can be reached and is willing.
-func (e *Engine) Quiet() bool {
-	r := &e.remote
-	if e.Saved.Paused || e.has(problem.GitOperation, problem.WrongBranch, problem.DeadSync, problem.Rewound, problem.SchemaTooNew,
-		problem.DiskFull, problem.LocalError, problem.NoIdentity, problem.LocalFile, problem.UnrelatedHistory) {
-		return true
+type tally struct {
+	tip     object.Hash
+	commits int
+}
+
+func (e *Engine) count(s *Status) {
+	earlier := e.tallies.lacking
+	e.tallies.lacking = map[string]tally{}
+	// lacking counts the commits under tip that none of the others has.
+	lacking := func(key string, tip object.Hash, others ...object.Hash) int {
+		for _, other := range others {
+			key += string(other[:])
+		}
+		last := earlier[key]
+		if !e.graph.Contains(tip, last.tip) {
+			last = tally{}
+		}
+		now := tally{tip, last.commits + len(e.graph.Range(tip, append(others, last.tip)...))}
+		e.tallies.lacking[key] = now
+		return now.commits
 	}
-	if e.sight.Journal || e.unfinished || e.standing.rewritten || r.awaitingDrops() && r.reachable {
-		return false
+	elsewhere := []object.Hash{e.remote.head}
+	if e.Saved.Rewritten != nil {
+		elsewhere[0] = *e.Saved.Rewritten
 	}
-	if unpublished, _ := e.unpublished(); unpublished {
-		return false
+	if !e.remote.head.IsZero() {
+		s.Remote.Behind = lacking("behind", e.outbox.ready, e.remote.head)
 	}
-	if e.sight.Remote != "" && (!r.fresh || r.reachable && r.head != e.published && r.source.refused == nil &&
-		e.Saved.Rewritten == nil && (r.source.relation != Contained || r.pushDenied == "" && r.fetchDenied == "")) {
-		return false
+	for i, p := range e.peers.all {
+		if e.has(p.Head) {
+			s.Peers[i].Behind = lacking("behind", e.outbox.ready, p.Head)
+		}
+		elsewhere = append(elsewhere, e.headHere(p))
 	}
-	return !slices.ContainsFunc(e.sortedPeers(), func(p *peer) bool {
-		return e.exchanging(p) && p.source.refused == nil && p.fault == nil && (!p.heard || p.Head != e.published)
-	})
+	s.OnlyHere, s.Conflicts = lacking("only here", e.seen.Head, elsewhere...), e.Conflicts()
 }
 
 // Conflicts lists the conflict copies at the head.
 func (e *Engine) Conflicts() []Conflict {
-	conflicts := []Conflict{}
-	if e.sight.Head.IsZero() {
-		return conflicts
+	t, tree := &e.tallies, e.tree()
+	changes := e.graph.Diff(t.tree, tree)
+	if t.copies == nil {
+		t.copies = map[string]bool{}
 	}
-	tree, paths := e.graph.Get(e.sight.Head).Tree, map[string]string{}
-	maps.Copy(paths, e.copies.paths)
-	for _, change := range e.graph.Diff(e.copies.tree, tree) {
-		if original, isCopy := note.CopyOf(change.Path); isCopy && change.To.Exists() {
-			paths[change.Path] = original
+	for _, change := range changes {
+		if _, isCopy := note.CopyOf(change.Path); isCopy && change.To.Exists() {
+			t.copies[change.Path] = true
 		} else {
-			delete(paths, change.Path)
+			delete(t.copies, change.Path)
 		}
 	}
-	e.copies = copies{tree, paths}
-	for _, name := range slices.Sorted(maps.Keys(paths)) {
-		conflicts = append(conflicts, Conflict{Path: paths[name], Copy: name})
+	t.tree = tree
+	conflicts := []Conflict{}
+	for _, name := range slices.Sorted(maps.Keys(t.copies)) {
+		conflicts = append(conflicts, Conflict{Path: abort.Must(note.Original(e.Clone, tree, name)), Copy: name})
 	}
 	return conflicts
-}
-
-// WhyKept says why new commits are not leaving this machine, if they are not.
-func (e *Engine) WhyKept() string {
-	switch {
-	case e.Saved.Paused:
-		return "The node is paused, so this stays here until `cabecao-node resume`."
-	case e.halted() || len(e.outgoing.found) > 0:
-		return "A problem keeps this here; `cabecao-node status` shows it."
-	case e.holding():
-		return "The consolidation is open, so this stays here until it is finished."
-	}
-	return ""
-}
-
-// Judge gives the guard's verdict on moving the branch to target.
-func (e *Engine) Judge(target object.Hash) (undo.Verdict, error) {
-	remote := "the remote"
-	if e.sight.Remote != "" {
-		remote += " (" + e.sight.Remote + ")"
-	}
-	var places []undo.Place
-	for _, p := range e.sortedPeers() {
-		places = append(places, undo.Place{Name: p.machine, Head: p.Head})
-	}
-	places = append(places, undo.Place{Name: remote, Head: e.sight.Upstream}, undo.Place{Name: remote, Head: e.remote.head}, undo.Place{Head: e.published})
-	return undo.Judge(e.graph, e.sight.Head, target, e.tags(), places), nil
-}
-
-// Consolidating returns the consolidation whose commits are being held here, if any.
-func (e *Engine) Consolidating() (id string, head object.Hash) {
-	if !e.holding() {
-		return "", object.Hash{}
-	}
-	return e.outgoing.open.ID, e.outgoing.head
-}
-
-// MaySend reports whether the commit is published, and things may go out.
-func (e *Engine) MaySend(commit object.Hash) bool {
-	_, err := e.graph.Load(commit)
-	return err == nil && !e.Saved.Paused && !e.published.IsZero() && e.graph.Contains(e.published, commit)
-}
-
-// Journal reports whether a `cabecao sync` is changing files, or died doing so.
-func (e *Engine) Journal() bool { return e.sight.Journal }
-
-// Withholding reports whether anything is being kept here that a `cabecao sync` would send.
-func (e *Engine) Withholding() bool {
-	return e.Saved.Paused || e.holding() || e.halted() || e.Saved.Rewritten != nil || e.has(editProblems...)
-}
-
-// Exchanged reports whether the node is quiet, having asked the remote since it was last told to.
-func (e *Engine) Exchanged() bool {
-	return e.Saved.Paused || e.Quiet() && (e.sight.Remote == "" || e.remote.fresh && !e.remote.busy)
 }

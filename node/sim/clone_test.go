@@ -1,12 +1,19 @@
 package sim
 
 import (
+	"bytes"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
+	"cabecao-node/internal/abort"
+	"cabecao-node/internal/fault"
 	"cabecao-node/internal/merge"
 	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
@@ -14,8 +21,7 @@ import (
 	"cabecao-node/internal/worktree"
 )
 
-// clone is a brain in memory. It keeps the contract of worktree.Tree, and takes the same steps in the same
-// order, so that a crash leaves the same half-made states.
+// clone is a brain in memory: git, as the engine and the real Mover use it, and the files.
 type clone struct {
 	*machine
 	// has is the objects on this disk, whose bytes are in the world's store; whole, those known to have all
@@ -31,17 +37,86 @@ type clone struct {
 	tags      map[string]object.Hash
 	rescued   []object.Hash
 	locked    bool // by Cabeção
+	// sent holds the commits that this machine has given to anyone.
+	sent map[object.Hash]bool
+
+	// sending is the note of NoteSending, which nobody flushes.
+	sending object.Hash
 
 	files    map[string]object.Entry
 	modified map[string]time.Time
-	plan     *plan
-	late     []merge.File // saves that a move displaced
+	disk     *disk
+	mover    *worktree.Mover // made anew with each process
+	// plan is the move that has begun, and late the moves whose replaced files are still kept, as the disk shows them.
+	plan *plan
+	late []string
 }
 
-// plan is a move that has begun.
+// plan is a move that has begun, with the paths whose files it has no more to change.
 type plan struct {
 	worktree.Move
+	dir     string
 	swapped map[string]bool
+}
+
+func newClone(m *machine) *clone {
+	w := m.w
+	c := &clone{machine: m, has: map[object.Hash]bool{}, whole: map[object.Hash]bool{}, drafts: object.Memory{},
+		head: w.remote, upstream: w.remote, flushed: w.remote, unflushed: map[object.Hash]bool{}, marks: map[repo.Mark]object.Hash{}, sent: map[object.Hash]bool{},
+		tags: map[string]object.Hash{}, files: maps.Clone(w.flat(w.git.Graph.Get(w.remote).Tree)), modified: map[string]time.Time{}}
+	c.disk = &disk{c: c, scratch: map[string]file{}, folders: map[string]bool{}, soft: map[string]bool{}}
+	c.receive(w.remote)
+	return c
+}
+
+// newMover is for a process that starts.
+func (c *clone) newMover() {
+	c.mover = &worktree.Mover{Disk: c.disk, Git: c, Machine: c.name, Faults: func(p fault.Point) error {
+		if p == fault.ReadFile {
+			return nil
+		}
+		return c.point(string(p))
+	}}
+}
+
+// renamed follows the Mover's work by what it does to the disk.
+func (c *clone) renamed(from, to string, data []byte) {
+	switch path.Base(to) {
+	case "plan.json":
+		var record struct {
+			Move  worktree.Move
+			Swaps []struct{ Path string }
+		}
+		abort.If(json.NewDecoder(bytes.NewReader(data)).Decode(&record))
+		c.w.require(!c.locked, "lock", "%s moves files that are not its to move", c.name)
+		maps.Copy(c.w.store, c.drafts)
+		c.plan = &plan{record.Move, path.Dir(to), map[string]bool{}}
+		if _, known := c.w.store[record.Move.To]; !known { // a power cut left it in the plan alone
+			c.plan = nil
+			return
+		}
+		for _, change := range c.w.git.Graph.Diff(record.Move.Files, c.w.git.Graph.Get(record.Move.To).Tree) {
+			c.plan.swapped[change.Path] = true
+		}
+		for _, swap := range record.Swaps {
+			c.plan.swapped[swap.Path] = false
+		}
+	case "done.json":
+		c.plan, c.late = nil, append(c.late, path.Dir(to))
+	default:
+		if _, isCopy := note.CopyOf(to); isCopy && c.plan == nil {
+			c.w.clashed = true
+		} else if c.plan != nil {
+			c.plan.swapped[from], c.plan.swapped[to] = true, true
+		}
+	}
+}
+
+func (c *clone) removed(dir string) {
+	c.late = slices.DeleteFunc(c.late, func(kept string) bool { return kept == dir })
+	if c.plan != nil && c.plan.dir == dir {
+		c.plan = nil
+	}
 }
 
 func (c *clone) Read(h object.Hash) (object.Kind, []byte, error) {
@@ -91,8 +166,10 @@ func (c *clone) mustHave(h object.Hash) {
 	}
 }
 
-// Flush runs beside the engine's reads, so it touches nothing that they do.
 func (c *clone) Flush(hashes []object.Hash) error {
+	if err := c.point("flush objects"); err != nil {
+		return err
+	}
 	for _, h := range hashes {
 		delete(c.unflushed, h)
 	}
@@ -103,8 +180,42 @@ func (c *clone) Flush(hashes []object.Hash) error {
 func (c *clone) Discard()                              { clear(c.drafts) }
 func (c *clone) Generation(object.Hash) (uint64, bool) { return 0, false }
 func (c *clone) Driver(string) (merge.Content, error)  { return nil, nil }
-func (c *clone) UnsupportedPaths() []string            { return nil }
-func (c *clone) Unfinished() bool                      { return c.plan != nil }
+func (c *clone) Contents() object.Contents             { return object.Unfiltered{Store: c} }
+func (c *clone) Mover() *worktree.Mover                { return c.mover }
+func (c *clone) Composing() bool                       { return false }
+func (c *clone) Head() (object.Hash, error)            { return c.head, nil }
+func (c *clone) Sending() object.Hash                  { return c.sending }
+func (c *clone) ForgetSearches()                       {}
+
+func (c *clone) Traits() (worktree.Traits, error) { return worktree.Traits{}, nil }
+func (c *clone) Exclude([]string) error           { return errors.New("no remote refuses a file here") }
+
+// No file is ignored or has a filter, and the one secret is never published.
+func (c *clone) Ignored(object.Hash, string) (bool, error)                { return false, nil }
+func (c *clone) Converted(object.Hash, string, object.Hash) (bool, error) { return false, nil }
+func (c *clone) Exposed(object.Hash, string, object.Hash) (bool, error)   { return false, nil }
+func (c *clone) HasSecret([]object.Hash, string) (bool, error)            { return false, nil }
+func (c *clone) HasBlob([]object.Hash, object.Hash) (bool, error)         { return false, nil }
+
+func (c *clone) Checkout(_ object.Hash, _ string, blob object.Hash) (io.ReadCloser, error) {
+	return c.Outgoing(blob)
+}
+
+func (c *clone) Outgoing(blob object.Hash) (io.ReadCloser, error) {
+	data, err := object.ReadBlob(c, blob)
+	return io.NopCloser(bytes.NewReader(data)), err
+}
+
+func (c *clone) Drafts(tips ...object.Hash) (object.Memory, error) {
+	wanted := object.Memory{}
+	for ; len(tips) > 0; tips = tips[1:] {
+		if raw, draft := c.drafts[tips[0]]; draft && !c.has[tips[0]] && wanted[tips[0]].Data == nil {
+			wanted[tips[0]], c.w.store[tips[0]] = raw, raw
+			tips = append(tips, c.w.links(tips[0])...)
+		}
+	}
+	return wanted, nil
+}
 
 func (c *clone) Staged(object.Hash) ([]object.Change, error) { return nil, nil }
 func (c *clone) Mark(m repo.Mark) (object.Hash, error)       { return c.marks[m], nil }
@@ -128,10 +239,22 @@ func (c *clone) SetMark(m repo.Mark, h object.Hash) error {
 		return err
 	}
 	c.mustHave(h)
-	c.w.require(c.w.git.Graph.Contains(h, c.marks[m]), "grows", "%s moved %s from %s to %s", c.name, m, c.marks[m].Short(), h.Short())
+	for _, commit := range c.w.git.Graph.Range(c.marks[m], h) {
+		c.w.require(m == repo.Published && !c.sent[commit.Hash], "grows", "%s moved %s back past %s", c.name, m, commit.Hash.Short())
+	}
 	c.marks[m] = h
 	c.mayCrash("marked")
 	return nil
+}
+
+func (c *clone) Publish(h object.Hash) error { return c.SetMark(repo.Published, h) }
+
+func (c *clone) NoteSending(h object.Hash) error {
+	err := c.point("note")
+	if err == nil {
+		c.sending = h
+	}
+	return err
 }
 
 func (c *clone) Rescue(h object.Hash) (string, error) {
@@ -149,134 +272,25 @@ func (c *clone) Look(holding bool) (worktree.Snapshot, error) {
 		CheckedOut: branch, Remote: "origin", RemoteBranch: branch}, nil
 }
 
-func (c *clone) Lock() (func(), error) {
+func (c *clone) Lock(time.Duration) (func(), error) {
 	if c.mayMeddle(); c.locked {
 		return nil, repo.ErrBusy
 	}
 	return func() {}, nil
 }
 
-func (c *clone) Move(m worktree.Move) error {
-	c.w.require(!c.locked && c.plan == nil, "lock", "%s moves files that are not its to move", c.name)
-	return c.move(m, nil)
-}
-
-// move is Move. In a recovery, leave says which files that hold neither the old nor the new content stay.
-func (c *clone) move(m worktree.Move, leave func(string) bool) error {
-	c.w.require(m.From == c.head, "lock", "%s moves from %s, but its branch is at %s", c.name, m.From.Short(), c.head.Short())
-	target, err := object.ReadCommit(c, m.To)
-	if err != nil {
-		return err
-	}
-	changes, err := object.Diff(c, m.Files, target.Tree)
-	if err != nil {
-		return err
-	}
-	c.maySave(changes)
-	var swaps []object.Change
-	var dirty []string
-	for _, change := range changes {
-		switch file := c.files[change.Path]; {
-		case file == change.To && (file.Exists() || m.Missing):
-		case file == change.From || !file.Exists() && m.Missing || leave != nil && !leave(change.Path):
-			swaps = append(swaps, change)
-		case leave == nil:
-			dirty = append(dirty, change.Path)
-		}
-	}
-	if len(dirty) > 0 {
-		return &worktree.DirtyError{Paths: dirty}
-	}
-	if err := c.point("plan"); err != nil {
-		return err
-	}
-	_ = c.Keep(m.To, m.Files)
-	c.mustHave(m.To)
-	c.plan = &plan{m, map[string]bool{}}
-	for _, change := range changes {
-		c.plan.swapped[change.Path] = !slices.Contains(swaps, change)
-	}
-	c.maySave(swaps)
-	for _, s := range swaps {
-		if err := c.point("swap"); err != nil {
-			return err
-		}
-		if displaced := c.files[s.Path]; displaced.Exists() && displaced != s.From && !c.w.skipSaveCheck {
-			c.late = append(c.late, merge.File{Path: s.Path, Entry: displaced})
-		}
-		c.put(s.Path, s.To)
-		c.plan.swapped[s.Path] = true
-	}
+func (c *clone) Finish(m worktree.Move, _ worktree.Index) error {
 	if err := c.point("branch"); err != nil {
 		return err
 	}
-	if c.w.moved(c.machine, m); c.slow > 0 {
+	c.w.require(m.From == c.head, "lock", "%s moves from %s, but its branch is at %s", c.name, m.From.Short(), c.head.Short())
+	c.mustHave(m.To)
+	c.w.moved(c.machine, m)
+	if c.slow > 0 {
 		c.busy = max(c.busy, c.w.clock) + c.w.between(c.slow/2, c.slow)
 	}
 	c.head, c.flushed = m.To, m.To
-	return c.finish(m)
-}
-
-func (c *clone) finish(m worktree.Move) error {
-	if !m.Publish.IsZero() {
-		if err := c.SetMark(repo.Published, m.Publish); err != nil {
-			return err
-		}
-	}
-	if err := c.point("finish"); err != nil {
-		return err
-	}
-	c.plan = nil
 	return nil
-}
-
-func (c *clone) Recover(contains func(tip, commit object.Hash) bool) error {
-	p, git := c.plan, c.w.git
-	if p == nil {
-		return nil
-	}
-	m := p.Move
-	switch m.Missing = true; {
-	case c.head == m.From:
-		return c.move(m, func(name string) bool { return p.swapped[name] })
-	case contains(c.head, m.To):
-		return c.finish(m)
-	}
-	c.rescued = append(c.rescued, m.To)
-	edits := map[string]object.Entry{}
-	for _, change := range git.Graph.Diff(m.Files, git.Graph.Get(m.To).Tree) {
-		if p.swapped[change.Path] {
-			if edits[change.Path] = change.To; change.From.Exists() && slices.Contains(m.Taken, change.Path) {
-				c.setAside(merge.File{Path: change.Path, Entry: change.From})
-			}
-		}
-	}
-	files := git.Edit(c.tree(), edits)
-	c.receive(files)
-	return c.move(worktree.Move{From: c.head, To: c.head, Files: files, Missing: true}, func(name string) bool {
-		return git.Graph.Entry(c.tree(), name) != git.Graph.Entry(git.Graph.Get(m.From).Tree, name)
-	})
-}
-
-func (c *clone) Sweep() (copies int, watching bool, err error) {
-	for ; len(c.late) > 0; c.late = c.late[1:] {
-		if err := c.point("sweep"); err != nil {
-			return copies, true, err
-		}
-		c.setAside(c.late[0])
-		copies++
-	}
-	return copies, false, nil
-}
-
-func (c *clone) setAside(file merge.File) {
-	c.w.clashed = true
-	for n := 1; ; n++ {
-		if name := note.CopyPath(file.Path, c.name, c.now(), n); !c.files[name].Exists() {
-			c.put(name, file.Entry)
-			return
-		}
-	}
 }
 
 func (c *clone) Unchanged(tree object.Hash, paths []string) bool {
@@ -285,19 +299,29 @@ func (c *clone) Unchanged(tree object.Hash, paths []string) bool {
 
 func (c *clone) Edits(object.Hash) (list []worktree.Edit, err error) {
 	for _, name := range c.dirty() {
-		list = append(list, worktree.Edit{Path: name, Head: c.w.flat(c.tree())[name], Gone: !c.files[name].Exists(), Modified: c.modified[name]})
+		list = append(list, worktree.Edit{Path: name, Head: c.w.flat(c.tree())[name], Gone: !c.files[name].Exists(),
+			Size: int64(len(c.w.text(c.files[name]))), Modified: c.modified[name]})
+	}
+	for _, d := range c.mover.Deferred() {
+		list = slices.DeleteFunc(list, func(edit worktree.Edit) bool { return edit.Path == d.Path })
+		if c.files[d.Path].Exists() {
+			list = append(list, worktree.Edit{Path: d.Path, Head: d.Holds, Behind: true, Size: 1, Modified: c.modified[d.Path]})
+		}
 	}
 	return list, nil
 }
 
-func (c *clone) Capture(edits []worktree.Edit) ([]object.Entry, error) {
-	entries := make([]object.Entry, len(edits))
+func (c *clone) Capture(_ object.Hash, edits []worktree.Edit) error {
 	for i, edit := range edits {
-		if entries[i] = c.files[edit.Path]; entries[i].Exists() {
-			c.drafts[entries[i].Hash] = c.w.store[entries[i].Hash]
+		if entry := c.files[edit.Path]; entry.Exists() {
+			edits[i].Entry, c.drafts[entry.Hash] = entry, c.w.store[entry.Hash]
 		}
 	}
-	return entries, nil
+	return nil
+}
+
+func (c *clone) StillHold(edits []worktree.Edit) bool {
+	return !slices.ContainsFunc(edits, func(edit worktree.Edit) bool { return c.files[edit.Path] != edit.Entry })
 }
 
 func (c *clone) tree() object.Hash { return c.w.git.Graph.Get(c.head).Tree }
@@ -358,8 +382,17 @@ func (c *clone) flushAll() {
 	clear(c.unflushed)
 }
 
-// losePower takes back what git wrote and nobody waited for.
+// losePower takes back some of what the node wrote, and what git wrote, that nobody waited for.
 func (c *clone) losePower() {
+	c.disk.losePower()
+	if c.plan != nil {
+		for name := range c.plan.swapped {
+			c.plan.swapped[name] = c.files[name] != c.w.flat(c.plan.Files)[name]
+		}
+	}
+	if c.w.rng.IntN(2) == 0 {
+		c.sending = object.Hash{}
+	}
 	if c.plan == nil && c.flushed != c.head {
 		lost, kept := c.w.flat(c.tree()), c.w.flat(c.w.git.Graph.Get(c.flushed).Tree)
 		c.w.ledger.excuse(c.head, c.flushed)

@@ -3,6 +3,7 @@ package sim
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"syscall"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"cabecao-node/internal/abort"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/problem"
+	"cabecao-node/internal/repo"
 	"cabecao-node/node/engine"
 	"cabecao-node/replication"
 	"cabecao-node/replication/roster"
@@ -53,22 +55,27 @@ type link struct {
 	up    bool
 	epoch int
 	last  time.Duration
+	news  string // what the last event said, polls apart
 }
 
 type crash struct{}
 
-var errOffline = errors.New("unreachable")
+var errOffline = replication.ErrOffline
 
 func (m *machine) now() time.Time { return epoch.Add(m.w.clock + m.skew) }
 func (m *machine) Now() time.Time { return m.now() }
+
+func (m *machine) OnANetwork() bool { return true }
 
 func (m *machine) open() *engine.Engine {
 	var memory engine.SavedState
 	if m.memory != nil {
 		abort.If(json.Unmarshal(m.memory, &memory))
 	}
+	m.clone.newMover()
 	return engine.New(engine.Config{Clone: m.clone, World: m, Saved: memory, Self: m.key, Machine: m.name, Branch: branch, Entropy: m.w.entropy,
-		Secret: func() ([]byte, error) { return []byte("key"), nil }, RemotePoll: 30 * time.Second, EditQuiet: 10 * time.Second, HoldQuiet: time.Minute})
+		Secret: func() ([]byte, error) { return []byte("key"), nil }, RemotePoll: 30 * time.Second,
+		PushEvery: time.Duration(m.w.seed%2) * 10 * time.Second, EditQuiet: 10 * time.Second, HoldQuiet: time.Minute})
 }
 
 func (m *machine) start() {
@@ -95,6 +102,10 @@ func (m *machine) call(work func(*engine.Engine)) {
 	defer func() {
 		if cause := recover(); cause == (crash{}) {
 			m.stop()
+			if !m.syncing && !m.clone.locked && m.w.unlucky(3) {
+				m.w.logf("%s: and the power is cut", m.name)
+				m.clone.losePower()
+			}
 			m.later(m.w.between(100*time.Millisecond, 8*time.Second), m.start)
 		} else if cause != nil {
 			panic(cause)
@@ -202,13 +213,11 @@ func (m *machine) point(where string) error {
 	return nil
 }
 
-// maySave lets an editor save one of the files that the node is about to replace.
-func (m *machine) maySave(changes []object.Change) {
-	for _, change := range changes {
-		if isNote(change.Path) && m.clone.files[change.Path].Exists() && m.w.clashes && m.w.unlucky(25) {
-			m.w.logf("%s: a save lands on %s", m.name, change.Path)
-			m.typeIn(change.Path, m.w.rng.IntN(100))
-		}
+// maySave lets an editor save a file that the node is about to read or replace.
+func (m *machine) maySave(name string) {
+	if isNote(name) && m.clone.files[name].Exists() && m.w.clashes && m.w.unlucky(25) {
+		m.w.logf("%s: a save lands on %s", m.name, name)
+		m.typeIn(name, m.w.rng.IntN(100))
 	}
 }
 
@@ -250,7 +259,12 @@ func (m *machine) Send(key roster.Key, _ string, event replication.Event) {
 	w, to := m.w, m.w.byKey(key)
 	m.mayCrash("send")
 	data := event.Encode()
-	w.leaves(m, event.Head, data)
+	m.gives(event.Head, data)
+	if news := fmt.Sprint(event.Head, event.Remote, event.Pushes, event.Halted, event.Problems); news == m.links[to.index].news {
+		w.activity-- // that it has asked the remote is all that it says, and saves the others from asking
+	} else {
+		m.links[to.index].news = news
+	}
 	l := &m.links[to.index]
 	sent := l.epoch
 	deliver := func(wait time.Duration) {
@@ -279,6 +293,41 @@ func (m *machine) Send(key roster.Key, _ string, event replication.Event) {
 	m.mayCrash("sent")
 }
 
+// gives checks and records what a node sends to a peer.
+func (m *machine) gives(head object.Hash, data []byte) {
+	m.w.mustBeClean(m, data)
+	m.mustBeMarked(head)
+	if !head.IsZero() {
+		m.sentAll(head)
+		m.w.published(m, head)
+	}
+}
+
+func (m *machine) sentAll(head object.Hash) {
+	if !m.clone.sent[head] {
+		m.clone.sent[head] = true
+		for _, parent := range m.w.git.Graph.Get(head).Parents {
+			m.sentAll(parent)
+		}
+	}
+}
+
+// mustBeMarked checks a head that is about to leave. Only an undo may do so before it, and its mark, are on the disk.
+func (m *machine) mustBeMarked(head object.Hash) {
+	w, c := m.w, m.clone
+	w.activity++
+	c.mustHave(head)
+	// What the remote has is published whether or not the mark says so yet.
+	for _, commit := range w.git.Graph.Range(head, c.marks[repo.Published], w.remote) {
+		w.require(commit.IsUndo() && w.git.Graph.Contains(c.sending, commit.Hash), "marked before sent",
+			"%s sends %s, which is not marked published", m.name, commit.Hash.Short())
+	}
+	for h := range c.unflushed {
+		w.require(!w.git.Graph.Contains(head, h) || w.ledger.left[h] || w.git.Graph.Get(h).IsUndo(), "marked before sent",
+			"%s sends a commit that is not on its disk yet", m.name)
+	}
+}
+
 func (m *machine) Pull(key roster.Key, want object.Hash, _ []object.Hash) {
 	w, from := m.w, m.w.byKey(key)
 	m.post(w.between(5*time.Millisecond, 200*time.Millisecond), func(e *engine.Engine) {
@@ -286,7 +335,7 @@ func (m *machine) Pull(key roster.Key, want object.Hash, _ []object.Hash) {
 			e.Pulled(key, want, errOffline)
 			return
 		}
-		w.leaves(from, want, nil)
+		from.gives(want, nil)
 		m.clone.receive(want)
 		e.Pulled(key, want, nil)
 	})
@@ -327,7 +376,7 @@ func (m *machine) track(head object.Hash) {
 func (m *machine) Push(head, lease object.Hash) {
 	w, pusher := m.w, m.engine
 	m.mayCrash("push")
-	w.leaves(m, head, nil)
+	m.mustBeMarked(head)
 	// Git goes on if the node dies.
 	m.later(w.roundTrip(), func() {
 		var err error
@@ -337,8 +386,9 @@ func (m *machine) Push(head, lease object.Hash) {
 		case w.remote != lease && w.remote != head:
 			err = replication.ErrMoved
 		default:
+			m.sentAll(head)
 			if w.pushed(m, head); w.unlucky(15) { // the answer is lost
-				err = errOffline
+				err = errors.Join(errOffline, replication.ErrUnconfirmed)
 			} else {
 				m.track(head)
 			}

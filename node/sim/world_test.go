@@ -3,7 +3,6 @@ package sim
 import (
 	"encoding/binary"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"sort"
@@ -14,7 +13,6 @@ import (
 	"cabecao-node/internal/catalog"
 	"cabecao-node/internal/config"
 	"cabecao-node/internal/object"
-	"cabecao-node/internal/repo"
 	"cabecao-node/oplog"
 	"cabecao-node/replication/roster"
 )
@@ -101,10 +99,7 @@ func newWorld(s setting, trace *strings.Builder) *world {
 
 	for i, rank := range w.rng.Perm(s.size) {
 		m := &machine{w: w, index: i, name: string(rune('a' + i)), key: roster.Key(fmt.Sprint("key", rank)), links: make([]link, s.size)}
-		m.clone = &clone{machine: m, has: map[object.Hash]bool{}, whole: map[object.Hash]bool{}, drafts: object.Memory{},
-			head: w.remote, upstream: w.remote, flushed: w.remote, unflushed: map[object.Hash]bool{}, marks: map[repo.Mark]object.Hash{},
-			tags: map[string]object.Hash{}, files: maps.Clone(w.flat(w.git.Graph.Get(w.remote).Tree)), modified: map[string]time.Time{}}
-		m.clone.receive(w.remote)
+		m.clone = newClone(m)
 		if s.skew {
 			m.skew = w.between(-3*time.Hour, 3*time.Hour)
 		}
