@@ -100,4 +100,3 @@ func (g *Graph) Bases(a, b []object.Hash) []object.Hash {
 	slices.Reverse(bases)
 	return bases
 }
-

@@ -123,7 +123,10 @@ func (p Planner) kept(tree object.Hash, c Conflict, r Resolution) (object.Entry,
 	case r.Keep == KeepNote:
 		return current, nil
 	case r.Keep == KeepCopy || r.Keep == KeepBoth && !current.Exists():
-		return other, nil
+		if !other.Mode.IsFile() || p.filter(tree, c.Path) == p.filter(tree, c.Copy) {
+			return other, nil
+		}
+		_, _, text = p.Sides(c.Path, c.Copy)
 	case r.Keep == KeepBoth:
 		base, _, theirs := p.Sides(c.Path, c.Copy)
 		text = merge.Both(c.Path, base, p.Graph.Content(tree, c.Path), theirs)

@@ -127,16 +127,30 @@ func (p Planner) Point(given string, tags []Point) (Point, error) {
 
 func pointAfter(c *oplog.Commit) Point { return Point{Commit: c.Hash, Date: c.Author.When} }
 
-// PointAt finds the brain as it was at a time: the newest commit that was made by then.
+// PointAt finds the brain as it was at a time, with all that any machine had committed by then. If they were
+// apart then, its commit is a merge that is made here, and only for this plan.
 func (p Planner) PointAt(moment time.Time) (Point, error) {
-	var found *oplog.Commit
-	for commit := range p.Graph.Log(p.Head) {
-		if found = commit; !commit.Committer.When.After(moment) {
-			return pointAfter(commit), nil
+	point, seen := Point{Date: moment}, map[object.Hash]bool{}
+	var oldest *oplog.Commit
+	for queue := []object.Hash{p.Head}; len(queue) > 0; queue = queue[1:] {
+		if seen[queue[0]] {
+			continue
+		}
+		seen[queue[0]], oldest = true, p.Graph.Get(queue[0])
+		switch {
+		case oldest.Committer.When.After(moment):
+			queue = append(queue, oldest.Parents...)
+		case point.Commit.IsZero():
+			point.Commit = oldest.Hash
+		default:
+			point.Commit = p.Reconciler.Integrate(point.Commit, oldest.Hash, object.Hash{})
 		}
 	}
-	return Point{}, refusal.New(refusal.NotFound, "the brain's history begins at %s",
-		found.Committer.When.Local().Format("2006-01-02 15:04:05")).Try("Give a later time.")
+	if point.Commit.IsZero() {
+		return Point{}, refusal.New(refusal.NotFound, "the brain's history begins at %s",
+			oldest.Committer.When.Local().Format(time.DateTime)).Try("Give a later time.")
+	}
+	return point, nil
 }
 
 // RestoreNote plans the operation that gives one note the text that it had at a point. The note may have been

@@ -13,17 +13,8 @@ import (
 	"cabecao-node/oplog"
 )
 
-func (p Planner) read(entry object.Entry) []byte {
-	return abort.Must(object.ReadBlob(p.Graph.Store, entry.Hash))
-}
-
 func (p Planner) filter(tree object.Hash, name string) string {
 	return abort.Must(p.Graph.Contents.Filter(tree, name))
-}
-
-// line is the body line for a change that gives a file that entry.
-func (p Planner) line(action, name string, entry object.Entry) string {
-	return p.lineIn(p.Writer.Edit(p.tree(), map[string]object.Entry{name: entry}), action, name)
 }
 
 // lineIn is the body line for a change to a file that the tree holds. No filter encrypts a commit's message,

@@ -14,10 +14,14 @@ type line int
 
 // fate is what people did to a line.
 type fate struct {
-	// op wrote it, unless it was typed; closing folded that operation.
-	op, closing oplog.ID
-	// removed means that someone took it out other than by undoing op, so the files need not have it.
-	removed bool
+	// writers are the operations that wrote it, on machines that were apart. A typed line has the empty id.
+	writers []oplog.ID
+	// removers are the operations that took it out or wrote over it. For the person's hand it is the empty id.
+	removers []oplog.ID
+	// emptied are the commits that `cabecao sync` replayed without their change to it.
+	emptied []*oplog.Commit
+	// appended means that it is a whole line at the end of a note.
+	appended bool
 	// unsaved means that its own writer removed it before any commit that counts had it.
 	unsaved bool
 	// excused means that something beyond the node decided its fate.
@@ -32,8 +36,8 @@ type wish struct {
 	// undone is, for each write whose standing it changed, whether it left it undone.
 	undone  map[oplog.ID]bool
 	touched []oplog.ID
-	// chained means that it undoes an undo; redoesRestore, that the chain leads to a restore.
-	chained, redoesRestore bool
+	// chained means that it undoes an undo; restores, that it is a restore or the chain leads to one.
+	chained, restores bool
 }
 
 // ledger records what people did, apart from what the machines made of it.
@@ -43,23 +47,29 @@ type ledger struct {
 	wishes    []wish
 	slotsUsed map[string]int
 	inBlob    map[object.Hash][]line
+	// closing gives, for an operation that was folded, the commit that replaced it.
+	closing map[oplog.ID]oplog.ID
 	// gone holds the ids that git or Cabeção dropped from a branch.
 	gone map[oplog.ID]bool
 	// disguised holds the ids that were replayed within the second of their making, so that no date shows it.
-	disguised map[oplog.ID]bool
-	halfMade  map[object.Hash]bool
-	left      map[object.Hash]bool
-	secrets   bool
-	copies    int
+	disguised  map[oplog.ID]bool
+	halfMade   map[object.Hash]bool
+	left       map[object.Hash]bool
+	secrets    bool
+	anyway     bool // the undo being made is one
+	copies     int
+	operations int
+	// aged is how many commits were made only for time to go by.
+	aged int
 }
 
 func newLedger(w *world) ledger {
 	return ledger{w: w, slotsUsed: map[string]int{}, inBlob: map[object.Hash][]line{}, gone: map[oplog.ID]bool{},
-		disguised: map[oplog.ID]bool{}, halfMade: map[object.Hash]bool{}, left: map[object.Hash]bool{}}
+		closing: map[oplog.ID]oplog.ID{}, disguised: map[oplog.ID]bool{}, halfMade: map[object.Hash]bool{}, left: map[object.Hash]bool{}}
 }
 
 func (l *ledger) newLine() line {
-	l.lines = append(l.lines, fate{})
+	l.lines = append(l.lines, fate{writers: []oplog.ID{""}})
 	return line(len(l.lines) - 1)
 }
 
@@ -93,7 +103,23 @@ func (l *ledger) lost(from, to object.Hash) (lines []line) {
 func (l *ledger) saved(c *clone, old, next object.Entry) {
 	for _, n := range l.linesIn(old) {
 		if !slices.Contains(l.linesIn(next), n) {
-			l.lines[n].removed, l.lines[n].unsaved = true, !l.inHistory(c.head)[n]
+			l.lines[n].removers = append(l.lines[n].removers, "")
+			l.lines[n].unsaved = !l.inHistory(c.head)[n]
+		}
+	}
+}
+
+// operated records that an operation has made its own whatever was saved in its file since the last commit.
+func (l *ledger) operated(commit *oplog.Commit, name string) {
+	before := l.w.flat(l.w.git.Graph.Before(commit))[name]
+	from, to := l.linesIn(before), l.linesIn(l.w.flat(commit.Tree)[name])
+	for _, n := range slices.Concat(from, to) {
+		ids := l.lines[n].writers
+		if slices.Contains(from, n) {
+			ids = l.lines[n].removers
+		}
+		if i := slices.Index(ids, ""); i >= 0 && slices.Contains(from, n) != slices.Contains(to, n) {
+			ids[i] = commit.Op
 		}
 	}
 }
@@ -147,21 +173,25 @@ func (l *ledger) undid(commit *oplog.Commit) {
 		}
 	}
 	made.chained = slices.ContainsFunc(commit.Reverts, func(id oplog.ID) bool { return before.Undo(id) != nil })
-	for c := commit; c != nil && len(c.Reverts) == 1 && c.Restores == "" && !made.redoesRestore; {
-		c = before.Undo(c.Reverts[0])
-		made.redoesRestore = c != nil && c.Restores != ""
-	}
+	made.restores = commit.Restores != "" || slices.ContainsFunc(l.wishes, func(w wish) bool {
+		return w.restores && slices.Contains(commit.Reverts, w.op)
+	})
 	l.wishes = append(l.wishes, made)
-	for _, n := range l.lost(git.Graph.Before(commit), commit.Tree) {
-		if f := &l.lines[n]; !slices.Contains(made.touched, f.op) && !slices.Contains(made.touched, f.closing) {
-			f.removed = true
+	// The person agreed to lose what clashes with an undo made anyway, and what was typed since a restore's point.
+	var given []line
+	if l.anyway {
+		given = l.lost(git.Graph.Before(commit), commit.Tree)
+	}
+	if made.restores {
+		kept := l.lost(commit.Tree, object.Hash{})
+		for n := range l.inHistory(commit.Hash) {
+			if slices.Contains(l.lines[n].writers, "") && !slices.Contains(kept, n) {
+				given = append(given, n)
+			}
 		}
 	}
-	// Undoing a write brings back the text that it replaced, even if that was undone where it could not be seen.
-	for _, n := range l.lost(commit.Tree, git.Graph.Before(commit)) {
-		if f := &l.lines[n]; commit.Restores == "" && !slices.Contains(made.touched, f.op) && before.Undone(f.op) {
-			f.excused = true
-		}
+	for _, n := range given {
+		l.lines[n].removers = append(l.lines[n].removers, "")
 	}
 }
 
@@ -171,11 +201,7 @@ func (l *ledger) folded(closing *oplog.Commit, session []*oplog.Commit) {
 		for _, n := range l.lost(commit.Tree, closing.Tree) {
 			l.lines[n].unsaved = true
 		}
-		for n := range l.lines {
-			if l.lines[n].op == commit.Op {
-				l.lines[n].closing = closing.Op
-			}
-		}
+		l.closing[commit.Op] = closing.Op
 	}
 }
 
@@ -184,6 +210,33 @@ func (l *ledger) dropped(commits []*oplog.Commit) {
 	for _, commit := range commits {
 		l.gone[commit.Op] = true
 	}
+}
+
+// replayed records that `cabecao sync` took out of a commit the lines that the remote had added or removed too.
+// Unless the original leaves the machine, no history has that commit's part in them.
+func (l *ledger) replayed(original *oplog.Commit, from, to object.Hash) {
+	before := l.w.git.Graph.Before(original)
+	kept := append(l.lost(from, to), l.lost(to, from)...)
+	for _, n := range append(l.lost(before, original.Tree), l.lost(original.Tree, before)...) {
+		if !slices.Contains(kept, n) && original.IsWrite() {
+			l.lines[n].emptied = append(l.lines[n].emptied, original)
+		}
+	}
+}
+
+// recorded keeps those of a line's writers or removers whose part in it some history has.
+func (l *ledger) recorded(f fate, ids []oplog.ID) []oplog.ID {
+	ids = slices.Clone(ids)
+	for _, original := range f.emptied {
+		id := original.Op
+		if original.IsEdit() {
+			id = ""
+		}
+		if i := slices.Index(ids, id); i >= 0 && !l.left[original.Hash] {
+			ids = slices.Delete(ids, i, i+1)
+		}
+	}
+	return ids
 }
 
 // excuse records that a power cut or a permitted reset took the branch from one commit to another.
@@ -233,10 +286,10 @@ func (l *ledger) excuseRename(c *clone, name string) {
 
 // excuseCopy records that an operation adds a note which was renamed by hand, and leaves the old one in the
 // branch. It has then written the earlier lines itself, and no undo of theirs reaches them.
-func (l *ledger) excuseCopy(c *clone, name string) {
+func (l *ledger) excuseCopy(c *clone, name string, written line) {
 	if !l.w.flat(c.tree())[name].Exists() {
 		for _, n := range l.linesIn(c.files[name]) {
-			l.lines[n].excused = l.lines[n].excused || l.lines[n].op != ""
+			l.lines[n].excused = l.lines[n].excused || n != written && l.inHistory(c.head)[n]
 		}
 	}
 }
@@ -259,8 +312,7 @@ func (l *ledger) wanted(write oplog.ID, head object.Hash, present map[oplog.ID]b
 	})
 	for _, w := range last {
 		said, changed := w.undone[write]
-		// Undoing a restore is a redo, and loses a race as a whole: with the undos that it would bring back.
-		if said && len(last) > 1 && (w.redoesRestore || l.seemsKnown(w, last, head)) {
+		if said && len(last) > 1 && l.seemsKnown(w, last, head) {
 			decided = false
 		} else if said {
 			return true, true

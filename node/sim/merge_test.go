@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -85,12 +84,8 @@ func (w *world) checkEveryOrder() {
 			}
 		}()
 		w.checkFiles(end)
-		// A redo that lost a race, or that cannot be traced, may do so in one order only.
-		raced := slices.ContainsFunc(w.ledger.lines, func(f fate) bool {
-			return f.op != "" && (w.restated(end, f.op) || w.restated(ends[0], f.op) || w.ledger.untraceable(f.op))
-		})
-		w.require(w.clashed || raced || maps.Equal(w.contents(end), w.contents(ends[0])), "every order", "two orders end on different files:\n%v %q\n%v %q",
-			w.show(end), w.contents(end)[config.Journal], w.show(ends[0]), w.contents(ends[0])[config.Journal])
+		w.require(w.clashed || maps.Equal(w.contents(end), w.contents(ends[0])), "every order", "two orders end on different files:\n%v\n%v\n%q",
+			w.show(end), w.show(ends[0]), []string{w.contents(end)[config.Journal], w.contents(ends[0])[config.Journal]})
 	}
 	for _, end := range ends {
 		check(end)
@@ -106,19 +101,23 @@ func (w *world) checkEveryOrder() {
 	check(met)
 }
 
-// contents gives a commit's files, with the journal as a set of lines. An undo takes out its write's line
-// only if it can, so those are left out.
+// contents gives a commit's files. Lines that machines added at one place have no order of their own, so those
+// and the journal are given as sets. An undo takes out its write's line in the journal only if it can, so the
+// lines of undone writes are left out.
 func (w *world) contents(commit object.Hash) map[string]string {
 	texts := map[string]string{}
 	for name, entry := range w.flat(w.git.Graph.Get(commit).Tree) {
-		texts[name] = w.text(entry)
+		fixed, appended, _ := strings.Cut(w.text(entry), logHeading)
+		if name == config.Journal {
+			fixed, appended = "", fixed
+		}
+		texts[name] = fixed + strings.Join(slices.Compact(slices.Sorted(strings.Lines(appended))), "")
 	}
-	journal, state := slices.Compact(slices.Sorted(strings.Lines(texts[config.Journal]))), w.git.Graph.At(commit)
-	for n, f := range w.ledger.lines {
-		if state.Undone(f.op) {
-			journal = slices.DeleteFunc(journal, func(line string) bool { return line == fmt.Sprintln("- update concept:", n) })
+	state := w.git.Graph.At(commit)
+	for c := range w.git.Graph.Log(commit) {
+		if c.IsOperation() && state.Undone(c.Op) {
+			texts[config.Journal] = strings.ReplaceAll(texts[config.Journal], "- "+c.Changes[0]+"\n", "")
 		}
 	}
-	texts[config.Journal] = strings.Join(journal, "")
 	return texts
 }

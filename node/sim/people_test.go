@@ -24,6 +24,7 @@ const (
 	slots      = 12
 	agent      = "claude-code"
 	secretFile = "raw/key.txt"
+	logHeading = "## Log\n"
 )
 
 var (
@@ -31,13 +32,17 @@ var (
 	person = undo.Caller{Client: oplog.ClientCLI, Yes: true}
 )
 
-// blankNote has lines to write on, with one between each two so that writes to different ones merge.
+// blankNote has lines to write on, with one between each two so that git merges writes to different
+// ones; a paragraph with as many places to write in; and a list to append to.
 func blankNote(title string, lines int) string {
 	text := fmt.Sprintf("---\ntype: concept\n---\n%x\n", sha256.Sum256([]byte(title)))
 	for n := range lines {
 		text += fmt.Sprintf("%s.%d\n%s.%d:\n", title, n, title, n)
 	}
-	return text
+	for n := range lines {
+		text += fmt.Sprintf("On %s the part %d says:; ", title, n)
+	}
+	return text + "\n\n" + logHeading
 }
 
 func isNote(name string) bool {
@@ -56,35 +61,123 @@ func (m *machine) pickNote(n int) string {
 	return notes[n%len(notes)]
 }
 
-// typeIn saves a note, or a new one, with a line that was never written before.
+// A way of changing a note returns the note that it saved, and the line that it wrote or removed.
+type way func(m *machine, n int) (string, line)
+
+// setLine writes over one line of a note, or makes a new note.
+func (m *machine) setLine(n int) (string, line) { return m.typeIn(m.pickNote(n), n) }
+
 func (m *machine) typeIn(name string, n int) (string, line) {
+	return m.fill(name, n, "\n", func(slot int) int { return 5 + 2*slot })
+}
+
+// setWords writes over a few words of a note's paragraph.
+func (m *machine) setWords(n int) (string, line) {
+	return m.fill(m.pickNote(n), n, "says", func(slot int) int { return 1 + slot })
+}
+
+// fill saves a note with a line that was never written before, in one of the parts that sep cuts it into.
+func (m *machine) fill(name string, n int, sep string, part func(slot int) int) (string, line) {
 	w := m.w
 	written, slot := w.ledger.newLine(), n/5%3
 	if !w.clashes {
-		slot = w.ledger.slotsUsed[name]
-		w.ledger.slotsUsed[name]++
+		slot = w.ledger.slotsUsed[name+sep]
+		w.ledger.slotsUsed[name+sep]++
 	}
-	old := m.clone.files[name]
-	text := w.text(old)
-	if !old.Exists() || slot >= slots {
+	text := w.text(m.clone.files[name])
+	if text == "" || slot >= slots {
 		title := fmt.Sprint("new", written)
-		name, text, slot, old = "wiki/"+title+".md", blankNote(title, 3), 0, object.Entry{}
+		name, text, slot = "wiki/"+title+".md", blankNote(title, 3), 0
 	}
-	lines := strings.Split(text, "\n")
-	label, _, _ := strings.Cut(lines[5+2*slot], ":")
-	lines[5+2*slot] = fmt.Sprintf("%s: <%d>", label, written)
-	entry := w.blob(strings.Join(lines, "\n"))
-	w.ledger.saved(m.clone, old, entry)
-	w.logf("%s: line %d is written in %s", m.name, written, name)
-	m.clone.put(name, entry)
-	return name, written
+	parts := strings.Split(text, sep)
+	label, rest, _ := strings.Cut(parts[part(slot)], ":")
+	parts[part(slot)] = fmt.Sprintf("%s: <%d>", label, written)
+	if _, after, more := strings.Cut(rest, ";"); more {
+		parts[part(slot)] += ";" + after
+	}
+	return m.save(name, strings.Join(parts, sep)), written
 }
 
-func (m *machine) write(n int, session string) {
-	name, written := m.typeIn(m.pickNote(n), n)
-	m.w.ledger.excuseCopy(m.clone, name)
-	commit := m.commitFiles([]string{name}, oplog.Message{Changes: []string{fmt.Sprint("update concept: ", written)}, Client: agent, Session: session})
-	m.w.ledger.lines[written].op = commit.Op
+func (m *machine) save(name, text string) string {
+	entry := m.w.blob(text)
+	m.w.ledger.saved(m.clone, m.clone.files[name], entry)
+	m.w.logf("%s: %s is saved with %v", m.name, name, m.w.ledger.linesIn(entry))
+	m.clone.put(name, entry)
+	return name
+}
+
+// appendLine adds a line to the end of a note.
+func (m *machine) appendLine(n int) (string, line) {
+	name := m.pickNote(n)
+	if !m.clone.files[name].Exists() {
+		return m.setLine(n)
+	}
+	written := m.w.ledger.newLine()
+	m.w.ledger.lines[written].appended = true
+	return m.save(name, fmt.Sprintf("%s- item <%d>\n", m.w.text(m.clone.files[name]), written)), written
+}
+
+// sameLine appends a line that another machine has appended, and that this one has never had.
+func (m *machine) sameLine(n int) (string, line) {
+	l, name := &m.w.ledger, m.pickNote(n)
+	had := l.inHistory(m.clone.head)
+	for _, entry := range m.clone.files {
+		for _, known := range l.linesIn(entry) {
+			had[known] = true
+		}
+	}
+	for _, other := range m.w.machines {
+		for _, theirs := range l.linesIn(other.clone.files[name]) {
+			if f := &l.lines[theirs]; f.appended && !had[theirs] && m.clone.files[name].Exists() {
+				f.writers = append(f.writers, "")
+				return m.save(name, fmt.Sprintf("%s- item <%d>\n", m.w.text(m.clone.files[name]), theirs)), theirs
+			}
+		}
+	}
+	return m.appendLine(n)
+}
+
+// removeLine takes out a line that was appended. If two machines did that to one line, and one then appended
+// another, that would be a change to a line that the other deleted: a clash.
+func (m *machine) removeLine(n int) (string, line) {
+	l, name := &m.w.ledger, m.pickNote(n)
+	appended := slices.DeleteFunc(slices.Clone(l.linesIn(m.clone.files[name])), func(n line) bool {
+		return !l.lines[n].appended || !m.w.clashes && len(l.lines[n].removers) > 0
+	})
+	if len(appended) == 0 {
+		return m.appendLine(n)
+	}
+	gone := appended[n/5%len(appended)]
+	return m.save(name, strings.ReplaceAll(m.w.text(m.clone.files[name]), fmt.Sprintf("- item <%d>\n", gone), "")), gone
+}
+
+func (m *machine) write(n int, session string) { m.operate((*machine).setLine, n, session) }
+
+// operate changes a note as an agent's operation.
+func (m *machine) operate(how way, n int, session string) {
+	name, written := how(m, n)
+	m.w.ledger.excuseCopy(m.clone, name, written)
+	title := fmt.Sprint("update concept: ", written, " by ", m.name, m.w.ledger.operations)
+	m.w.ledger.operations++
+	m.w.ledger.operated(m.commitFiles([]string{name}, oplog.Message{Changes: []string{title}, Client: agent, Session: session}), name)
+}
+
+// age buries all that has happened under more commits than any bounded search would read.
+func (m *machine) age() {
+	const commits, name = 520, "raw/clock.txt"
+	if m.w.ledger.aged > 0 {
+		return
+	}
+	m.w.ledger.aged = commits
+	head, tree := m.clone.head, m.clone.tree()
+	for i := range commits {
+		m.clone.put(name, m.w.blob(fmt.Sprintln(i)))
+		tree = m.w.git.Edit(tree, map[string]object.Entry{name: m.clone.files[name]})
+		message := oplog.Message{Subject: "vault backup", Changes: []string{"edit: " + name}, Op: m.newID(), Client: oplog.ClientManual}
+		head = m.w.git.Put(object.Commit{Tree: tree, Parents: []object.Hash{head},
+			Author: m.signature(), Committer: m.signature(), Message: message.String()}).Hash
+	}
+	m.clone.setHead(head)
 }
 
 // ask gives the node a command. With none running, the program opens the brain just for that.
@@ -126,6 +219,16 @@ func (m *machine) undoOne(n int, redo bool) {
 		m.cabecaoUndo(func(row listed) bool { return row.Op == op })
 	} else {
 		m.nodeUndo(undo.Choice{Op: string(op)})
+	}
+}
+
+// undoAnyway undoes any standing operation, however old, whatever is in the way.
+func (m *machine) undoAnyway(n int) {
+	rows := slices.DeleteFunc(m.w.list(m.clone.head), func(row listed) bool { return row.undone })
+	if len(rows) > 0 {
+		m.w.ledger.anyway = m.w.clashes
+		m.nodeUndo(undo.Choice{Op: string(rows[n%len(rows)].Op), Anyway: m.w.clashes})
+		m.w.ledger.anyway = false
 	}
 }
 

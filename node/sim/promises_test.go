@@ -40,7 +40,7 @@ func (w *world) published(m *machine, h object.Hash) {
 		return
 	}
 	w.ledger.left[h] = true
-	w.require(len(w.ledger.left) < mostCommits, "quiet", "the machines never stop committing")
+	w.require(len(w.ledger.left) < mostCommits+4*w.ledger.aged, "quiet", "the machines never stop committing")
 	commit := w.git.Graph.Get(h)
 	w.require(!w.ledger.halfMade[h], "no half-made undo leaves", "%s sends %s", m.name, h.Short())
 	w.require(!w.flat(commit.Tree)[secretFile].Exists(), "no secret leaves", "%s sends %s", m.name, h.Short())
@@ -88,6 +88,8 @@ func (w *world) checkFiles(head object.Hash) {
 		w.require(!isCopy || w.clashed, "no needless copy", "nothing clashed, yet there is %s", name)
 		for _, n := range l.linesIn(files[name]) {
 			if inTree[n] = true; !isCopy {
+				twice := inNotes[n] == name && len(l.lines[n].writers) == 1 && !l.lines[n].excused
+				w.require(!twice, "each write once", "line %d is in %s twice", n, name)
 				inNotes[n] = name
 			}
 		}
@@ -104,17 +106,20 @@ func (w *world) checkFiles(head object.Hash) {
 			continue
 		}
 		w.require(inHistory[n] || f.unsaved, "nothing is lost", "line %d is in no file and no commit", n)
-		if l.untraceable(f.op) || l.untraceable(f.closing) {
-			continue
+		stands := func(op oplog.ID) bool { return op == "" || !undone(op) && !undone(l.closing[op]) }
+		switch {
+		case !slices.ContainsFunc(f.writers, stands):
+			w.require(inNotes[n] == "", "files agree with the list", "line %d is in %s, but it is undone", n, inNotes[n])
+		case !slices.ContainsFunc(f.removers, stands) && slices.ContainsFunc(l.recorded(f, f.writers), stands):
+			w.require(inTree[n], "files agree with the list", "line %d stands, but is in no file", n)
+		case !w.clashed && len(f.writers) == 1 && slices.ContainsFunc(l.recorded(f, f.removers), func(op oplog.ID) bool { return op != "" && stands(op) }):
+			w.require(inNotes[n] == "", "files agree with the list", "line %d is in %s, but its removal stands", n, inNotes[n])
 		}
-		if undone(f.op) || undone(f.closing) {
-			w.require(inNotes[n] == "", "files agree with the list", "line %d is in %s, but %s is undone", n, inNotes[n], brief(f.op))
-		} else if !f.removed {
-			w.require(inTree[n], "files agree with the list", "line %d (%s) stands, but is in no file", n, brief(f.op))
-		}
-		for _, write := range []oplog.ID{f.op, f.closing} {
-			if wanted, decided := l.wanted(write, head, present); decided && write != "" && (wanted || !w.restated(head, write)) {
-				w.require(undone(write) == wanted, "an undo stays undone", "people left %s (line %d) with undone=%v", brief(write), n, wanted)
+		for _, op := range slices.Concat(f.writers, f.removers) {
+			for _, write := range []oplog.ID{op, l.closing[op]} {
+				if wanted, decided := l.wanted(write, head, present); decided && present[write] && !l.untraceable(write) {
+					w.require(undone(write) == wanted, "an undo stays undone", "people left %s (line %d) with undone=%v", brief(write), n, wanted)
+				}
 			}
 		}
 	}
@@ -132,17 +137,12 @@ func (w *world) checkLists(head object.Hash) (undone func(oplog.ID) bool, presen
 	state := graph.At(head)
 	for _, row := range w.list(head) {
 		present[row.Op] = true
+		w.require(!slices.ContainsFunc(state.Related(row.Commit), func(c *oplog.Commit) bool { return c.Op == row.Op && !c.IsOperation() }),
+			"Cabeção can redo", "a commit that is no operation has the id %s", brief(row.Op))
 		if byNode, listed := rows[row.Op]; listed && !row.IsUndo() {
 			w.require(byNode == row.undone && byNode == state.Undone(row.Op), "lists agree",
 				"%s (%s): undone is %v in the node's list, %v in its state and %v in Cabeção's list", brief(row.Op), row.Hash.String()[:6], byNode, state.Undone(row.Op), row.undone)
 		}
 	}
 	return state.Undone, present
-}
-
-// restated reports whether the write is undone only because a node, settling a race between an undo of a
-// redo and another redo, named it. A redo made at the same time did not know of that, and loses to it.
-func (w *world) restated(head object.Hash, write oplog.ID) bool {
-	state := w.git.Graph.At(head)
-	return state.Undone(write) && !slices.ContainsFunc(state.Namers(write), func(c *oplog.Commit) bool { return c.IsUndo() && !state.Undone(c.Op) })
 }

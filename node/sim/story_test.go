@@ -30,8 +30,17 @@ type verb struct {
 
 func verbs() []verb {
 	other := func(m *machine, n int) *machine { return m.w.machines[(m.index+1+n%(m.w.size-1))%m.w.size] }
+	writes := func(how way) func(*machine, int) {
+		return func(m *machine, n int) { m.operate(how, n, []string{"", "SESSION-ONE", "SESSION-TWO"}[n%3]) }
+	}
 	return []verb{
-		{"write", 10, 10, func(m *machine, n int) { m.write(n, []string{"", "SESSION-ONE", "SESSION-TWO"}[n%3]) }},
+		{"write", 7, 7, writes((*machine).setLine)},
+		{"append", 4, 4, writes((*machine).appendLine)},
+		{"same-text", 2, 3, writes((*machine).sameLine)},
+		{"reword", 3, 3, writes((*machine).setWords)},
+		{"remove", 3, 3, writes((*machine).removeLine)},
+		{"age", 0, 0, func(m *machine, _ int) { m.age() }},
+		{"undo-anyway", 2, 2, (*machine).undoAnyway},
 		{"undo", 8, 9, func(m *machine, n int) { m.undoOne(n, false) }},
 		{"redo", 5, 7, func(m *machine, n int) { m.undoOne(n, true) }},
 		{"undo-session", 2, 3, (*machine).undoSession},
@@ -41,9 +50,16 @@ func verbs() []verb {
 			}
 		}},
 		{"take", 0, 14, func(m *machine, n int) { m.take(other(m, n)) }},
-		{"type", 4, 0, func(m *machine, n int) { m.typeIn(m.pickNote(n), n) }},
+		{"type", 4, 0, func(m *machine, n int) { m.setLine(n) }},
+		{"type-more", 3, 0, func(m *machine, n int) {
+			ways := []way{(*machine).appendLine, (*machine).sameLine, (*machine).setWords}
+			if m.w.clashes { // removing a line and appending one, in one commit, is writing over it
+				ways = append(ways, (*machine).removeLine)
+			}
+			ways[n/15%len(ways)](m, n)
+		}},
 		{"rearrange", 1, 0, (*machine).rearrange},
-		{"git-commit", 1, 0, func(m *machine, n int) { m.typeIn(m.pickNote(n), n); m.gitCommit() }},
+		{"git-commit", 1, 0, func(m *machine, n int) { m.setLine(n); m.gitCommit() }},
 		{"consolidate", 4, 0, (*machine).consolidate},
 		{"finish", 3, 0, (*machine).finish},
 		{"restore", 2, 0, (*machine).restore},
@@ -117,6 +133,9 @@ func invent(seed uint64, bare bool) story {
 			at = rng.IntN(s.size)
 		}
 		s.steps = append(s.steps, step{at, urn[rng.IntN(len(urn))], rng.IntN(60), waits[rng.IntN(len(waits))]})
+	}
+	if seed%50 == 0 { // such a run costs many times more
+		s.steps[rng.IntN(len(s.steps))].verb = "age"
 	}
 	return s
 }

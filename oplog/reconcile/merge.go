@@ -98,8 +98,14 @@ func (r *Reconciler) merging(a, b, remote object.Hash) *merging {
 	for _, other := range bases {
 		unsure = append(unsure, object.Paths(r.Graph.Diff(base, r.Graph.Get(other).Tree))...)
 	}
+	differing := set(unsure)
+	if journal := r.Writer.Config(m.tree).JournalPath(); journal != "" && len(doubted) > 0 {
+		unsure = append(unsure, journal)
+	}
 	p := r.replay(span, doubted, a, b)
-	notes := slices.DeleteFunc(p.notes(unsure...), func(n *rebuilt) bool { return len(bases) == 1 && m.oneSided(n, base) })
+	notes := slices.DeleteFunc(p.notes(unsure...), func(n *rebuilt) bool {
+		return m.oneSided(n) && !slices.ContainsFunc(n.names, func(name string) bool { return differing[name] })
+	})
 	clashed := m.settle(result, notes)
 	if len(bases) > 1 {
 		m.chooseCopies()
@@ -124,7 +130,7 @@ func (r *Reconciler) baseTree(a, b object.Hash) object.Hash {
 }
 
 // oneSided reports whether one side has nothing to say of the note. The other's version is then right as it is.
-func (m *merging) oneSided(n *rebuilt, base object.Hash) bool {
+func (m *merging) oneSided(n *rebuilt) bool {
 	tied := map[object.Hash]bool{}
 	for _, name := range n.names {
 		for _, commit := range slices.Concat(n.ties[name]...) {
@@ -132,9 +138,7 @@ func (m *merging) oneSided(n *rebuilt, base object.Hash) bool {
 		}
 	}
 	return slices.ContainsFunc([]int{0, 1}, func(side int) bool {
-		changed := n.diff(base, m.Graph.Get(m.tips[side]).Tree)
-		return !slices.ContainsFunc(n.names, func(name string) bool { return changed[name].Path != "" }) &&
-			!slices.ContainsFunc(m.fresh[side], func(c *oplog.Commit) bool { return tied[c.Hash] })
+		return !slices.ContainsFunc(m.fresh[side], func(c *oplog.Commit) bool { return tied[c.Hash] || n.touches(c, n.names) })
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/merge"
 	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
@@ -16,13 +17,13 @@ import (
 type change struct {
 	from, to merge.File
 	commits  []*oplog.Commit
+	parts    []change // the changes that it was put together from, if any
 }
 
 // rebuilt is one note, under all the names that it has had, as the writes that stand give it.
 type rebuilt struct {
 	*replay
 	names   []string
-	tree    object.Hash // the one whose attributes say how files are read
 	held    map[string]*held
 	clashes []*oldClash
 	lostIn  map[object.Hash]*oldClash
@@ -53,26 +54,23 @@ type oldClash struct {
 
 // rebuild replays one note. The commits that are given apart are applied one by one.
 func (p *replay) rebuild(names []string, apart []*oplog.Commit) *rebuilt {
-	n := &rebuilt{replay: p, names: names, tree: p.Graph.Get(p.tips[0]).Tree,
-		held: map[string]*held{}, lostIn: map[object.Hash]*oldClash{}}
-	journal := names[0] == p.Writer.Config(n.tree).JournalPath()
+	n := &rebuilt{replay: p, names: names, held: map[string]*held{}, lostIn: map[object.Hash]*oldClash{}}
 	ties := n.findOldClashes()
 	for _, name := range names {
 		ties = append(ties, p.ties[name]...)
 	}
 	var changes []change
 	for _, s := range p.steps(ties, apart) {
-		from, to, counts := p.trees(s, journal)
-		if first := s.commits[0]; s.alone && len(first.Parents) > 1 {
-			changes = append(changes, n.madeByHand(first)...)
-			continue
-		} else if s.alone && first.TakesBack() && !counts {
+		from, to, counts := p.trees(s)
+		if s.alone && s.commits[0].TakesBack() {
 			continue
 		}
 		if others := p.otherNames(s, from, to, names); len(others) > 0 {
 			return p.rebuild(slices.Sorted(slices.Values(slices.Concat(names, others))), apart)
 		}
-		if counts {
+		if s.isMerge() {
+			changes = append(changes, n.ownChanges(s.commits[0])...)
+		} else if counts {
 			changes = append(changes, n.changesOf(s, from, to)...)
 		}
 	}
@@ -83,11 +81,13 @@ func (p *replay) rebuild(names []string, apart []*oplog.Commit) *rebuilt {
 	}
 	// Changes that follow on from each other are made as one, as a merge would.
 	for i := 0; i < len(changes); i++ {
-		c := changes[i]
+		c, first := changes[i], i
+		c.commits = slices.Clip(c.commits)
 		for ; apart == nil && i+1 < len(changes) && c.to.Exists() && changes[i+1].from == c.to &&
 			n.lostIn[changes[i+1].commits[0].Hash] == n.lostIn[c.commits[0].Hash]; i++ {
-			c.to, c.commits = changes[i+1].to, append(slices.Clip(c.commits), changes[i+1].commits...)
+			c.to, c.commits = changes[i+1].to, append(c.commits, changes[i+1].commits...)
 		}
+		c.parts = changes[first : i+1]
 		n.apply(n.withoutLost(c))
 	}
 	return n
@@ -102,7 +102,7 @@ func (n *rebuilt) changesOf(s step, from, to object.Hash) (changes []change) {
 	arrived := moves.Reversed()
 	for _, name := range n.names {
 		next := cmp.Or(moves[name], name)
-		c := change{asFile(name, diff[name].From), asFile(next, diff[next].To), s.commits}
+		c := change{from: asFile(name, diff[name].From), to: asFile(next, diff[next].To), commits: s.commits}
 		if c.from != c.to && arrived[name] == "" {
 			changes = append(changes, c)
 		}
@@ -110,10 +110,21 @@ func (n *rebuilt) changesOf(s step, from, to object.Hash) (changes []change) {
 	return changes
 }
 
-// madeByHand gives what a merge made with plain git has that merging does not give: someone's own text.
-func (n *rebuilt) madeByHand(m *oplog.Commit) (changes []change) {
-	if m.Op != "" || n.undone(m) {
+// ownChanges gives what a merge did beyond joining: moving the note after its folder or, if it was made with plain
+// git, whatever someone wrote in it.
+func (n *rebuilt) ownChanges(m *oplog.Commit) (changes []change) {
+	if n.undone(m) || m.Op != "" && len(n.names) == 1 {
 		return nil
+	}
+	if m.Op != "" {
+		moves := n.renames(m)
+		for _, name := range n.names {
+			if moves[name] != "" {
+				to := n.file(m.Tree, moves[name])
+				changes = append(changes, change{from: asFile(name, to.Entry), to: to, commits: []*oplog.Commit{m}})
+			}
+		}
+		return changes
 	}
 	base, ours, theirs := n.baseTree(m.Parents[0], m.Parents[1]), n.Graph.Before(m), n.Graph.Get(m.Parents[1]).Tree
 	merged, _ := n.write(n.keepingOurs(n.mergeTrees(base, ours, theirs, n.sideMoves(m.Parents[0], m.Parents[1]))))
@@ -184,9 +195,9 @@ func (n *rebuilt) withoutLost(c change) change {
 	if clash == nil {
 		return c
 	}
-	rest, clean := change{clash.kept, clash.kept, c.commits}, false
+	rest, clean := change{from: clash.kept, to: clash.kept, commits: c.commits}, false
 	if clash.kept.Exists() && c.to.Exists() {
-		rest.to, clean = n.mergeFile(n.tree, c.from, clash.kept, c.to)
+		rest.to, clean = n.mergeFile(c.from, clash.kept, c.to)
 	}
 	if !clean {
 		n.lose(c, rest.from, rest.to)
@@ -220,9 +231,13 @@ func (n *rebuilt) apply(c change) {
 			n.lose(c, h.File, h.File)
 		}
 	default:
-		merged, clean := n.mergeFile(n.tree, c.from, h.File, c.to)
+		merged, clean := n.mergeFile(c.from, h.File, c.to)
 		if !clean {
-			n.lose(c, h.File, merged)
+			if stepwise, ok := n.stepwise(c, h.File); ok {
+				merged = stepwise
+			} else {
+				n.lose(c, h.File, merged)
+			}
 		}
 		if there := n.held[merged.Path]; there != nil && there != h && there.deletedBy == nil {
 			merged.Path = h.Path
@@ -230,6 +245,36 @@ func (n *rebuilt) apply(c change) {
 		delete(n.held, h.Path)
 		n.held[merged.Path] = &held{File: merged, writers: append(h.writers, last)}
 	}
+}
+
+func (p *replay) mergeFile(base, ours, theirs merge.File) (merge.File, bool) {
+	merged, clean, err := merge.Files(p.Graph.Contents, p.tree, p.content(p.brain), merge.Clash{Base: base, Ours: ours, Theirs: theirs})
+	abort.If(err)
+	return merged, clean
+}
+
+// stepwise makes a change one commit at a time. A line that one commit removed and a line that the next added in
+// its place look like one edited line when they are taken together, and would clash with the undo of the first.
+func (n *rebuilt) stepwise(c change, file merge.File) (_ merge.File, clean bool) {
+	for _, part := range c.parts {
+		versions, next := []merge.File{part.to}, part.commits[len(part.commits)-1]
+		for _, commit := range slices.Backward(part.commits) {
+			if slices.Contains(next.Parents, commit.Hash) {
+				versions, next = append(versions, n.file(commit.Tree, part.to.Path)), commit
+			}
+		}
+		from := part.from
+		for _, to := range slices.Backward(slices.Compact(versions)) {
+			if !to.Exists() {
+				return file, false
+			}
+			if file, clean = n.mergeFile(from, file, to); !clean {
+				return file, false
+			}
+			from = to
+		}
+	}
+	return file, clean
 }
 
 // find gives the file that a change is to be made in: the one at its path, or one that has moved from there.

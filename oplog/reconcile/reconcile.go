@@ -4,11 +4,13 @@
 package reconcile
 
 import (
+	"path"
 	"slices"
 
 	"cabecao-node/internal/abort"
 	"cabecao-node/internal/config"
 	"cabecao-node/internal/merge"
+	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
 	"cabecao-node/oplog"
 )
@@ -43,13 +45,6 @@ func (r *Reconciler) content(brain config.Brain) merge.Content {
 		}
 		return merged, clean, nil
 	}
-}
-
-func (r *Reconciler) mergeFile(tree object.Hash, base, ours, theirs merge.File) (merge.File, bool) {
-	clash := merge.Clash{Base: base, Ours: ours, Theirs: theirs}
-	merged, clean, err := merge.Files(r.Graph.Contents, tree, r.content(r.Writer.Config(tree)), clash)
-	abort.If(err)
-	return merged, clean
 }
 
 // mergeTrees merges three trees. It leaves out the catalog, which is rebuilt with each commit.
@@ -90,15 +85,30 @@ func (r *Reconciler) sideMoves(ours, theirs object.Hash) func(merge.Side) (merge
 // Moves chains the renames of commits that are given oldest first. A rename is made within one commit.
 func (r *Reconciler) Moves(commits []*oplog.Commit) (all merge.Moves) {
 	for _, commit := range commits {
-		if len(commit.Parents) == 1 {
-			all = all.Then(r.renames(commit))
-		}
+		all = all.Then(r.renames(commit))
 	}
 	return all
 }
 
 func (r *Reconciler) renames(c *oplog.Commit) merge.Moves {
-	return abort.Must(merge.Renames(r.Graph.Store, r.Graph.Contents, r.Graph.Before(c), c.Tree, r.Graph.Changes(c)))
+	if len(c.Parents) < 2 {
+		return abort.Must(merge.Renames(r.Graph.Store, r.Graph.Contents, r.Graph.Before(c), c.Tree, r.Graph.Changes(c)))
+	}
+	// A merge moves only a new note that follows its folder: to a path that neither parent has.
+	moves := merge.Moves{}
+	for _, added := range r.Graph.Added(c) {
+		if _, isCopy := note.CopyOf(added.Path); isCopy || added.From.Exists() || !added.To.Mode.IsFile() {
+			continue
+		}
+		for _, parent := range c.Parents {
+			for _, gone := range r.Graph.Diff(r.Graph.Get(parent).Tree, c.Tree) {
+				if !gone.To.Exists() && gone.From == added.To && path.Base(gone.Path) == path.Base(added.Path) {
+					moves[gone.Path] = added.Path
+				}
+			}
+		}
+	}
+	return moves
 }
 
 // Apply makes in tree the change that leads from one tree to another. Paths that clash stay as they are.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"cabecao-node/internal/config"
 	"cabecao-node/internal/merge"
 	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
@@ -24,6 +25,8 @@ type replay struct {
 	span    *oplog.Span
 	tips    []object.Hash
 	doubted map[object.Hash]bool
+	tree    object.Hash // the first tip's, whose settings and attributes say how files are read
+	brain   config.Brain
 
 	order   []*oplog.Commit // the first tip's history, and then what the next one adds
 	index   map[object.Hash]int
@@ -40,6 +43,8 @@ func (r *Reconciler) replay(span *oplog.Span, doubted []*oplog.Commit, tips ...o
 	p := &replay{Reconciler: r, span: span, tips: tips, doubted: map[object.Hash]bool{}, index: map[object.Hash]int{},
 		twins: r.twinsAmong(span.Commits), ties: map[string][][]*oplog.Commit{},
 		diffs: map[[2]object.Hash]map[string]object.Change{}}
+	p.tree = r.Graph.Get(tips[0]).Tree
+	p.brain = r.Writer.Config(p.tree)
 	p.folded, p.closers = r.foldsAmong(span.Commits)
 	p.index[span.Floor] = -1
 	for _, tip := range tips {
@@ -114,16 +119,15 @@ func (p *replay) touches(c *oplog.Commit, names []string) bool {
 // notes rebuilds the notes that are in doubt, and those at the given paths. Conflict copies are left out: they
 // are what remains of clashes, and follow from the notes.
 func (p *replay) notes(paths ...string) (notes []*rebuilt) {
-	brain := p.Writer.Config(p.Graph.Get(p.tips[0]).Tree)
 	for path, ties := range p.ties {
-		if !brain.Generated(path) && slices.ContainsFunc(ties, p.inDoubt) {
+		if !p.brain.Generated(path) && slices.ContainsFunc(ties, p.inDoubt) {
 			paths = append(paths, path)
 		}
 	}
 	slices.Sort(paths)
 	done := map[string]bool{}
 	for _, path := range paths {
-		if _, isCopy := note.CopyOf(path); isCopy || done[path] || path == brain.IndexMd {
+		if _, isCopy := note.CopyOf(path); isCopy || done[path] || path == p.brain.IndexMd {
 			continue
 		}
 		n := p.rebuild([]string{path}, nil)
@@ -144,6 +148,8 @@ type step struct {
 	commits []*oplog.Commit
 	alone   bool
 }
+
+func (s step) isMerge() bool { return s.alone && len(s.commits[0].Parents) > 1 }
 
 // steps cuts the history into the longest runs that have one way in and one way out, and part no tie.
 func (p *replay) steps(ties [][]*oplog.Commit, apart []*oplog.Commit) (steps []step) {
@@ -191,9 +197,9 @@ func (p *replay) steps(ties [][]*oplog.Commit, apart []*oplog.Commit) (steps []s
 }
 
 // trees gives the change that a step stands for, and whether it counts.
-func (p *replay) trees(s step, journal bool) (from, to object.Hash, counts bool) {
+func (p *replay) trees(s step) (from, to object.Hash, counts bool) {
 	first := s.commits[0]
-	if !s.alone || len(first.Parents) > 1 {
+	if !s.alone || s.isMerge() {
 		return p.Graph.Before(first), s.commits[len(s.commits)-1].Tree, !s.alone
 	}
 	made, twins := first, p.twins[first.Hash]
@@ -210,7 +216,7 @@ func (p *replay) trees(s step, journal bool) (from, to object.Hash, counts bool)
 			from, _ = p.Apply(from, p.Graph.Before(member), member.Tree)
 		}
 	}
-	return from, made.Tree, journal || len(first.Reverts)+len(first.Repairs()) == 0 && !first.TakesBack() && !p.undone(first)
+	return from, made.Tree, len(first.Reverts)+len(first.Repairs()) == 0 && !first.TakesBack() && !p.undone(first)
 }
 
 func (p *replay) undone(write *oplog.Commit) bool {
@@ -223,11 +229,11 @@ func (p *replay) otherNames(s step, from, to object.Hash, names []string) (found
 	if !slices.ContainsFunc(names, func(name string) bool {
 		change := p.diff(from, to)[name]
 		return change.From.Exists() != change.To.Exists()
-	}) {
+	}) && !s.isMerge() {
 		return nil
 	}
 	for _, commit := range s.commits {
-		if len(commit.Parents) != 1 || !p.touches(commit, slices.Concat(names, found)) {
+		if !s.isMerge() && !p.touches(commit, slices.Concat(names, found)) {
 			continue
 		}
 		moves := p.renames(commit)

@@ -44,7 +44,7 @@ func (r *Reconciler) Transplant(tip, onto object.Hash, dropped map[object.Hash]b
 }
 
 // Expunge rebuilds the commits, which are given oldest first, without the file versions that bad picks out
-// and with each message as clean returns it. It returns what the last one became.
+// and with each message as clean returns it. It returns what the last one became, and is a function of its arguments.
 func (r *Reconciler) Expunge(commits []*oplog.Commit, bad func(object.Change) bool, clean func(*oplog.Commit) string) object.Hash {
 	became := map[object.Hash]object.Hash{}
 	var tip object.Hash
@@ -64,14 +64,19 @@ func (r *Reconciler) Expunge(commits []*oplog.Commit, bad func(object.Change) bo
 		} else if len(rebuilt.Parents) == 2 && r.Graph.Contains(rebuilt.Parents[1], rebuilt.Parents[0]) {
 			rebuilt.Parents = rebuilt.Parents[1:]
 		}
-		before := r.Graph.Get(rebuilt.Parents[0]).Tree
-		if len(rebuilt.Parents) > 1 {
-			before = r.Graph.Get(r.Integrate(rebuilt.Parents[0], rebuilt.Parents[1], object.Hash{})).Tree
+		var before object.Hash
+		if len(rebuilt.Parents) > 0 {
+			before = r.Graph.Get(rebuilt.Parents[0]).Tree
 		}
 		edits := map[string]object.Entry{}
 		for _, change := range r.Graph.Diff(before, commit.Tree) {
-			if bad(change) {
-				edits[change.Path] = change.From
+			if !bad(change) {
+				continue
+			}
+			// The path stays as a parent has it: the first, unless only the second changed it.
+			edits[change.Path] = change.From
+			if len(rebuilt.Parents) == 2 && r.Graph.Entry(r.baseTree(rebuilt.Parents[0], rebuilt.Parents[1]), change.Path) == change.From {
+				edits[change.Path] = r.Graph.Entry(r.Graph.Get(rebuilt.Parents[1]).Tree, change.Path)
 			}
 		}
 		rebuilt.Tree, rebuilt.Message = r.Writer.Edit(commit.Tree, edits), clean(commit)
@@ -97,5 +102,6 @@ func (r *Reconciler) Overlay(restore, head object.Hash) object.Hash {
 	if r.Graph.Contains(restore, head) {
 		return restore
 	}
-	return r.Writer.Derive([]object.Hash{head, restore}, r.Graph.Get(head).Tree, oplog.Message{Changes: []string{"sync: restauração aceita" + byNode}}).Hash
+	title := r.Writer.Config(r.Graph.Get(head).Tree).Say("sync: restauração aceita", "sync: restore accepted")
+	return r.Writer.Derive([]object.Hash{head, restore}, r.Graph.Get(head).Tree, oplog.Message{Changes: []string{title + byNode}}).Hash
 }

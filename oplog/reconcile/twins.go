@@ -48,7 +48,9 @@ func (r *Reconciler) twinsAmong(commits []*oplog.Commit) map[object.Hash][]*oplo
 				continue
 			}
 			// Plain commits of one second look alike, so a commit is no twin of one in its own line.
-			inLine := func(o *oplog.Commit) bool { return r.Graph.Contains(c.Hash, o.Hash) || r.Graph.Contains(o.Hash, c.Hash) }
+			inLine := func(o *oplog.Commit) bool {
+				return r.Graph.Contains(c.Hash, o.Hash) || r.Graph.Contains(o.Hash, c.Hash)
+			}
 			i := slices.IndexFunc(same, func(o *oplog.Commit) bool {
 				return !inLine(o) && !slices.ContainsFunc(twins[o.Hash], inLine) && (dropped != nil && dropped.Has(o) && !o.Replayed() &&
 					slices.Equal(o.Parents, c.Parents) || o.Text() == c.Text() && (dropped != nil && dropped.Has(o) || c.Replayed() && slices.Equal(paths(o), paths(c))))
