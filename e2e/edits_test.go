@@ -120,7 +120,7 @@ func TestFilesSavedAsWindowsSavesThem(t *testing.T) {
 		return "\ufeff" + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\r\n")
 	}
 	w := newWorld(t, testbed.Options{Files: map[string]string{
-		".cabecao.json": windows("{\n\"schemaVersion\": 1,\n\"commit\": {\"message\": \"cópia de {{hostname}}\"}\n}\n")}})
+		".cabecao.json": windows("{\n\"schemaVersion\": 1,\n\"noteDirs\": [\"wiki\"],\n\"indexMd\": \"index.md\",\n\"commit\": {\"message\": \"cópia de {{hostname}}\"}\n}\n")}})
 	laptop, desktop := w.Machine("laptop"), w.Machine("desktop")
 	laptop.Save("../config/config.json", windows("{\n\"machine\": \"portatil\"\n}\n"))
 	laptop.Start()

@@ -51,7 +51,10 @@ func TestAttributesAndFiltersThatArriveWithTheirFiles(t *testing.T) {
 
 	desktop.Git("config", "filter.rot.smudge", "false")
 	laptop.Save("raw/diario.txt", "Outro\n")
-	mentions(t, desktop.AwaitProblem("local_error").Message, "filter")
+	laptop.Write(note, wrong)
+	desktop.AwaitText(note, wrong)
+	w.Converge()
+	equal(t, "the state while its filter fails", desktop.Status().State, "syncing")
 	equal(t, "the file while its filter fails", desktop.Read("raw/diario.txt"), "Privado\nMuito\n")
 	desktop.Git("config", "filter.rot.smudge", "tr a-zA-Z n-za-mN-ZA-M")
 	desktop.AwaitText("raw/diario.txt", "Outro\n")

@@ -54,13 +54,13 @@ func TestInAClashTheUndoKeepsThePath(t *testing.T) {
 	w.Converge()
 	w.Apart()
 	laptop.Undo(session)
-	desktop.Write(note, testbed.WithLine(wrong, 4, "Ao lado."))
+	desktop.Write(note, testbed.WithLine(wrong, 3, "Um engano meu."))
 	desktop.Write("wiki/Nova.md", added+"Uma tarde de trabalho.\n")
 	pushFirst(desktop)
 	w.Settle()
 	equal(t, "the note", desktop.Read(note), right)
 	equal(t, "whether the added note is there", desktop.Exists("wiki/Nova.md"), false)
-	copiesHold(desktop, testbed.WithLine(wrong, 4, "Ao lado."), added+"Uma tarde de trabalho.\n")
+	copiesHold(desktop, testbed.WithLine(wrong, 3, "Um engano meu."), added+"Uma tarde de trabalho.\n")
 }
 
 func TestAnUndoFollowsARename(t *testing.T) {

@@ -259,7 +259,10 @@ func (v *Mover) retire(p *plan) error {
 	if err := v.Faults.At(fault.FinishMove); err != nil {
 		return err
 	}
-	return v.Disk.Rename(p.file(unfinishedPlan), p.file(finishedPlan))
+	if err := v.Disk.Rename(p.file(unfinishedPlan), p.file(finishedPlan)); err != nil {
+		return err
+	}
+	return v.Disk.Flush(map[string]bool{p.dir: true}) // or a power cut would have it made again, over later work
 }
 
 func (v *Mover) indexFor(p *plan) (Index, error) {

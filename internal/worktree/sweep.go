@@ -31,8 +31,7 @@ func (v *Mover) Sweep() (copies int, watching bool, err error) {
 		made, left, err := v.sweep(p)
 		copies, watching = copies+made, watching || left
 		if err == nil && !left {
-			// Without its slots, a plan that a power cut made unfinished again could not tell how far it came.
-			err = errors.Join(v.Disk.Flush(map[string]bool{p.dir: true}), v.Disk.RemoveAll(p.dir))
+			err = v.Disk.RemoveAll(p.dir)
 		}
 		if err != nil {
 			return copies, true, err

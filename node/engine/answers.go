@@ -66,6 +66,7 @@ func (e *Engine) Answer(caller undo.Caller, code problem.Code, accept bool, path
 		return "", refusal.New(refusal.InvalidArgument, "%s cannot be answered with %s", code, verb).Try("%s", declared.Fix)
 	}
 	return done, e.request(func() error {
+		e.readUndos()
 		e.inspect()
 		p, a, err := e.meant(code, paths)
 		if err != nil {
@@ -108,7 +109,7 @@ func (e *Engine) inspect() {
 	}
 	_, e.edits.kept = e.checkEdits(e.listEdits(), false)
 	if e.edits.kept.running {
-		abort.If(fmt.Errorf("%w: a filter or a search is still running", repo.ErrBusy))
+		abort.If(errRunning)
 	}
 }
 
@@ -175,7 +176,12 @@ func (e *Engine) letThrough(a answer) error {
 	if err := e.noteUndecided(a); err != nil {
 		return err
 	}
-	return e.commitEdits(e.listEdits())
+	e.edits.hurry(e.World.Now())
+	err := abort.Try(func() error { return e.commitEdits(e.listEdits()) })
+	if errors.Is(err, repo.ErrBusy) && a.holds[0].code == problem.Secret { // it is accepted, and the loop commits it
+		return nil
+	}
+	return err
 }
 
 // takeOut rebuilds the unpublished commits without what is held. No file that has it changes.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"cabecao-node/internal/abort"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/problem"
+	"cabecao-node/internal/repo"
 	"cabecao-node/internal/worktree"
 )
 
@@ -27,6 +29,7 @@ type edits struct {
 	// conflict markers.
 	waiting, unmerged bool
 	kept              kept
+	runningSince      time.Time
 	// accepted holds the paths that the person has let past a problem, until they are committed.
 	accepted map[string]problem.Code
 	// composingSince is set while a `git commit` waits for its message.
@@ -87,6 +90,19 @@ func (d *edits) committed(now time.Time) {
 	again(d.unmerged || d.kept.has(problem.UnreadableFile), 5*time.Second)
 	again(d.kept.has(problem.NoFilter) || d.kept.has(problem.OutOfSight), max(d.quiet, 2*time.Second))
 	maps.DeleteFunc(d.accepted, func(name string, _ problem.Code) bool { return !d.keeps(name) })
+}
+
+var errRunning = fmt.Errorf("%w: a filter or a search is still running", repo.ErrBusy)
+
+// waitsForFilters gives filters and searches a moment to end, so that what was saved together is committed together.
+func (d *edits) waitsForFilters(now time.Time) bool {
+	const grace = 500 * time.Millisecond
+	if !d.kept.running {
+		d.runningSince = time.Time{}
+		return false
+	}
+	d.runningSince = earliest(d.runningSince, now)
+	return now.Sub(d.runningSince) < grace
 }
 
 // keeps reports whether the last scan found the path's edit unfit to commit.

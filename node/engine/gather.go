@@ -36,6 +36,9 @@ func pathsOf(edits []worktree.Edit) []string {
 func (e *Engine) gather(list []worktree.Edit) gathered {
 	cleared, kept := e.checkEdits(list, false)
 	e.edits.kept = kept
+	if e.edits.waitsForFilters(e.World.Now()) {
+		abort.If(errRunning)
+	}
 	g := e.commitsOf(cleared)
 	g.listed = map[string]bool{}
 	for _, edit := range list {

@@ -12,7 +12,6 @@ import (
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/problem"
 	"cabecao-node/internal/refusal"
-	"cabecao-node/internal/repo"
 	"cabecao-node/internal/worktree"
 	"cabecao-node/oplog"
 	"cabecao-node/undo"
@@ -152,6 +151,7 @@ func (e *Engine) commitPlan(plan undo.Plan, g gathered) (Made, error) {
 	made := Made{Targets: plan.Targets, Commit: e.writer.Commit(g.commit, plan.Tree, plan.Message)}
 	to := made.Commit.Hash
 	if len(plan.Message.Reverts) > 0 { // another undo may still name what this one brought back
+		e.readUndos()
 		to = e.reconciler.Settle(to, g.commit)
 	}
 	made.Paths = object.Paths(e.graph.Diff(e.tree(), e.treeOf(to)))
@@ -172,7 +172,7 @@ func (e *Engine) commitBesideTyping(caller undo.Caller, plan undo.Plan, g gather
 	})
 	cleared, kept := e.checkEdits(list, false)
 	if kept.running {
-		return Made{}, repo.ErrBusy
+		return Made{}, errRunning
 	}
 	typed := e.commitsOf(cleared)
 	tree, clashes := e.reconciler.Apply(e.treeOf(typed.commit), e.tree(), plan.Tree)
@@ -226,7 +226,7 @@ func (e *Engine) recordable(list []worktree.Edit, byAgent bool) (taken []worktre
 		p := problemsOf(kept.holds)[0]
 		return nil, nil, refusal.New(refusal.Code(p.Code), "%s", p.Message).Try(unchanged+"%s", p.Fix)
 	case kept.running:
-		return nil, nil, repo.ErrBusy
+		return nil, nil, errRunning
 	case len(kept.later) > 0:
 		return nil, nil, refusal.New(refusal.Busy, "%s is still being written", problem.Some(kept.later)).Try(unchanged + "Try again when it is closed.")
 	}
@@ -251,7 +251,7 @@ func (e *Engine) CommitEdits(paths []string) error {
 		}
 		cleared, kept := e.checkEdits(e.editsUnder(paths), false)
 		if kept.running {
-			return repo.ErrBusy
+			return errRunning
 		}
 		return e.change("edits", e.commitsOf(cleared), func(base object.Hash) (to, publish object.Hash) { return base, object.Hash{} })
 	})
