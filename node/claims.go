@@ -34,6 +34,7 @@ func (n *Node) claimConsolidations() {
 		changed := make(chan object.Hash, 1)
 		if !n.Until(n.ctx, forever, func(e *engine.Engine) bool {
 			_, head := e.Consolidating()
+			n.holding.Store(!head.IsZero())
 			if head != claimed {
 				changed <- head
 			}

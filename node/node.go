@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"cabecao-node/internal/durable"
@@ -78,6 +79,8 @@ type Node struct {
 	listeners []chan engine.Event
 	transfers []*Transfer
 	polling   string
+
+	holding atomic.Bool // a consolidation is held here
 
 	waiters []*waiter // belongs to the loop
 }

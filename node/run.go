@@ -110,10 +110,10 @@ func (n *Node) sendOff() {
 	done := make(chan struct{})
 	n.workers.Go(func() { // the loop may be slow to take it, and the wait has a bound
 		defer close(done)
-		if err := n.Change(ctx, (*engine.Engine).Flush); err != nil {
+		if err := n.Change(ctx, (*engine.Engine).SendNow); err != nil {
 			n.options.Log.Warn("the last edits could not be committed", "error", err)
 		}
-		n.Until(ctx, sendOffWait, (*engine.Engine).Quiet)
+		n.Until(ctx, sendOffWait, (*engine.Engine).Sent)
 	})
 	select {
 	case <-done:

@@ -140,6 +140,22 @@ func TestConflictsAndProblemsAreSettledOnThePage(t *testing.T) {
 	}
 }
 
+func TestThePageAnswersForTheFilesThatAreTicked(t *testing.T) {
+	laptop := testbed.New(t).Cluster([]string{"laptop"})[0]
+	laptop.Save("wiki/Aula.md", "key: AKIA"+"Q7R2M9XK4T6B3W8Z\n")
+	laptop.Save("wiki/Real.md", "key: AKIA"+"Z8W3B6T4KX9M2R7Q\n")
+	page := openPage(t, laptop)
+	page.click(".paths summary")
+	page.click(`.paths input[value="wiki/Real.md"]`)
+	page.click(".problem .accept")
+	page.await("#dialog", "wiki/Aula.md")
+	page.click("#confirm")
+	page.awaitCount(".paths", 0)
+	if got := laptop.Git("ls-files", "wiki/Aula.md", "wiki/Real.md"); got != "wiki/Aula.md" {
+		t.Errorf("%q is committed", got)
+	}
+}
+
 func TestThePageOffersAnUndoThatClashesAnyway(t *testing.T) {
 	laptop := testbed.New(t).Cluster([]string{"laptop"})[0]
 	name, old := testbed.Seeded(1)

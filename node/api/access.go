@@ -18,9 +18,6 @@ type access struct {
 	Set     []string         `json:"set"`
 }
 
-// RemoteUnreachable is CheckRemote's code for a remote that does not answer, which to a running node is no problem.
-const RemoteUnreachable problem.Code = "remote_unreachable"
-
 // credentialVariables are those through which git, SSH and credential helpers find a login or a way out.
 var credentialVariables = strings.Fields(`SSH_AUTH_SOCK GIT_SSH GIT_SSH_COMMAND GH_TOKEN GITHUB_TOKEN
 	GITLAB_TOKEN GCM_CREDENTIAL_STORE DBUS_SESSION_BUS_ADDRESS GNUPGHOME GIT_SSL_CAINFO SSL_CERT_FILE
@@ -44,7 +41,7 @@ func tryRemote(n *node.Node, ctx context.Context, _ None) (out access, err error
 		return out, nil
 	}
 	if err := n.Remote().Probe(ctx); err != nil {
-		out.Problem = &problem.Problem{Code: RemoteUnreachable,
+		out.Problem = &problem.Problem{Code: problem.RemoteUnreachable,
 			Message: "The remote cannot be used: " + strings.Join(strings.Fields(err.Error()), " "),
 			Fix:     "Check the network and `git remote -v`, and make `git fetch` and `git push` work without a prompt.",
 			Paths:   []string{}}
@@ -69,7 +66,7 @@ func tryRemote(n *node.Node, ctx context.Context, _ None) (out access, err error
 // environment; if it fails where this process succeeds, the fix names what it lacks.
 func CheckRemote(ctx context.Context, b node.Brain) (*problem.Problem, error) {
 	there, err := remoteAccess.Call(ctx, b, None{})
-	if err != nil || there.Problem == nil || there.Problem.Code != RemoteUnreachable || !b.Running() {
+	if err != nil || there.Problem == nil || there.Problem.Code != problem.RemoteUnreachable || !b.Running() {
 		return there.Problem, err
 	}
 	n, err := node.Peek(ctx, b, node.Options{})

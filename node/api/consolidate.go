@@ -12,7 +12,7 @@ import (
 
 // consolidating names the machine that has a consolidation open, if any. Without a quorum, only those
 // that have written something are known.
-func consolidating(n *node.Node, e *engine.Engine, s engine.Status) string {
+func consolidating(n *node.Node, s engine.Status, holding bool) string {
 	if group := n.Claims(); group != nil {
 		for _, claim := range group.Claims() {
 			if claim.Name == node.ConsolidationClaim {
@@ -23,7 +23,7 @@ func consolidating(n *node.Node, e *engine.Engine, s engine.Status) string {
 	if i := slices.IndexFunc(s.Peers, func(p engine.Peer) bool { return p.Holding }); i >= 0 {
 		return s.Peers[i].Machine
 	}
-	if id, _ := e.Consolidating(); id != "" {
+	if holding {
 		return n.Machine
 	}
 	return ""

@@ -9,6 +9,7 @@ import (
 
 	"cabecao-node/internal/abort"
 	"cabecao-node/node"
+	"cabecao-node/node/engine"
 )
 
 // Method is a command. Call it from any process; inside a running node, On does the same.
@@ -40,7 +41,11 @@ func Define[In, Out any](
 		if err := json.Unmarshal(raw, &in); err != nil {
 			return nil, err
 		}
-		return guarded(n, ctx, in)
+		out, err := guarded(n, ctx, in)
+		if need != node.Reads && err == nil { // so that the next status, which is as of a step, shows it
+			n.Until(ctx, briefWait, func(*engine.Engine) bool { return true })
+		}
+		return out, err
 	}
 	return Method[In, Out]{name, need, guarded}
 }

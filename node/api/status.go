@@ -25,37 +25,30 @@ type Report struct {
 	Polling string `json:"polling,omitempty"`
 }
 
-// Status says how the node is doing.
-var Status = Define("status", node.Reads, func(n *node.Node, _ context.Context, _ None) (Report, error) {
-	report := Report{Running: n.Running(), Brain: n.Root, Version: node.Version, Transfers: n.Transfers(),
-		Polling: n.Polling()}
-	err := n.Do(func(e *engine.Engine) error {
-		// A running node has made a problem of whatever keeps it from looking.
-		if err := e.Look(); err != nil && !n.Running() {
-			return err
-		}
-		if report.Status = e.Status(); !n.Running() {
-			report.State = engine.Stopped
-		}
-		if name := consolidating(n, e, report.Status); name != "" {
-			report.Consolidation = &name
-		}
-		return nil
-	})
+// Status says how the node is doing. A running node answers without waiting for its loop.
+var Status = Define("status", node.Reads, func(n *node.Node, ctx context.Context, _ None) (Report, error) {
+	status, holding, err := n.Status(ctx)
+	report := Report{Running: n.Running(), Brain: n.Root, Version: node.Version, Status: status,
+		Headline: headline(status), Transfers: n.Transfers(), Polling: n.Polling()}
+	if name := consolidating(n, status, holding); name != "" {
+		report.Consolidation = &name
+	}
 	if group := n.Claims(); group != nil {
 		if key, ok := group.Leader(); ok {
 			report.Leader = new(n.NameOf(key))
 		}
 	}
-	report.Headline = headline(report.Status)
 	return report, err
 })
 
 // headline never says "synced", which only means that nothing can be exchanged now, while something is amiss.
 func headline(s engine.Status) string {
 	var amiss []string
+	if s.OnlyHere > 0 {
+		amiss = append(amiss, problem.Count(s.OnlyHere, "commit")+" only here")
+	}
 	for _, peer := range s.Peers {
-		if len(peer.Problems) > 0 {
+		if peer.Stuck || len(peer.Problems) > 0 {
 			amiss = append(amiss, peer.Machine+" is stuck")
 		}
 	}

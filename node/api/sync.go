@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"cabecao-node/internal/problem"
-	"cabecao-node/internal/refusal"
 	"cabecao-node/node"
 	"cabecao-node/node/engine"
 	"cabecao-node/undo"
@@ -83,11 +82,8 @@ var Answer = Define("answer", node.Writes, answer)
 
 func answer(n *node.Node, ctx context.Context, in AnswerRequest) (out Answered, err error) {
 	out.Code = in.Code
-	if len(in.Paths) > 0 {
-		return out, refusal.New(refusal.InvalidArgument, "%s cannot be answered for some of its paths", in.Code)
-	}
 	err = n.Change(ctx, func(e *engine.Engine) (err error) {
-		out.Done, err = e.Answer(in.Caller, in.Code, in.Accept)
+		out.Done, err = e.Answer(in.Caller, in.Code, in.Accept, in.Paths...)
 		return err
 	})
 	return out, err

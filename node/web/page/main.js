@@ -32,7 +32,7 @@ function standing(up, stuck, behind) {
 function showMachines(status) {
   const rows = [[status.machine, "this machine", ...headline(status)]];
   for (const peer of status.peers) {
-    const [tone, text] = standing(peer.online, peer.problems.length, peer.behind);
+    const [tone, text] = standing(peer.online, peer.stuck || peer.problems.length, peer.behind);
     const transfer = status.transfers.find((t) => t.machine === peer.machine);
     const doing = transfer ? `, sending (${(transfer.bytes / 1e6).toFixed(1)} MB so far)` : status.consolidation === peer.machine ? ", consolidating" : "";
     rows.push([peer.machine, "", tone, status.running ? text + doing : "Unknown"]);
