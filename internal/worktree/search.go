@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"cabecao-node/internal/background"
 	"cabecao-node/internal/config"
@@ -52,7 +53,8 @@ func (t *Tree) HasBlob(tips []object.Hash, blob object.Hash) (bool, error) {
 // ForgetSearches is for when published history has been dropped.
 func (t *Tree) ForgetSearches() { clear(t.searches.by) }
 
-// search gives a *background.Pending until its first answer, and from then on the last one that it had.
+// search gives a *background.Pending until it has an answer. It waits a moment for one that has only a little
+// to read, so that a problem does not go and come back with each commit.
 func (t *Tree) search(what string, tips []object.Hash, find func(context.Context, []string) (bool, error)) (bool, error) {
 	tips = slices.DeleteFunc(slices.Clone(tips), object.Hash.IsZero)
 	if t.searches.by[what] == nil {
@@ -70,12 +72,12 @@ func (t *Tree) search(what string, tips []object.Hash, find func(context.Context
 		for _, tip := range s.past {
 			revisions = append(revisions, "^"+tip.String())
 		}
-		found, err := t.searches.pool.Get(nil, fmt.Sprint(what, revisions), func(ctx context.Context) (bool, error) {
+		patience, cancel := context.WithTimeout(context.Background(), time.Duration(min(len(s.past), 1))*time.Second)
+		found, err := t.searches.pool.Get(patience.Done(), fmt.Sprint(what, revisions), func(ctx context.Context) (bool, error) {
 			return find(ctx, revisions)
 		})
+		cancel()
 		switch {
-		case background.IsPending(err) && s.past != nil:
-			return false, nil
 		case err != nil:
 			return false, err
 		case found:
