@@ -48,28 +48,22 @@ func mixedPair(t *testing.T) (w *testbed.World, linux, windows *testbed.Machine)
 	windows.TryGit("config", "--unset", "remote.origin.receivepack")
 	windows.Env = append(windows.Env, "WINDOWS_TOOLS="+tools, "WINEHOME=Z:"+windows.Home)
 	linux.Start()
-	startOnWindows(windows)
+	windows.Start()
 	w.AwaitConnected()
 	return w, linux, windows
 }
 
-// startOnWindows spends the pipe's first connection. Windows never gives a client the instance that go-winio keeps
-// to hold the name, and Wine gives it to the first.
-func startOnWindows(m *testbed.Machine) {
-	m.Start()
-	files, _ := filepath.Glob(filepath.Join(m.StateDir(), "*"))
-	for _, file := range files {
-		if pipe, _ := os.ReadFile(file); strings.HasPrefix(string(pipe), `\\.\pipe\`) {
-			expect.NoError(m.World.T, m.Command(wine, "cmd", "/c", "echo.>"+string(pipe)).Run())
-		}
-	}
-}
-
 func crlf(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
 
+// gitExe collects the output in a file, since git.exe crashes on a pipe that has no name, as those from Linux.
 func gitExe(m *testbed.Machine, args ...string) (output string, err error) {
-	out, err := m.Command(wine, append([]string{"git"}, args...)...).CombinedOutput()
-	return string(out), err
+	file, err := os.Create(filepath.Join(m.Home, "git.log"))
+	expect.NoError(m.World.T, err)
+	defer file.Close()
+	cmd := m.Command(wine, append([]string{"git"}, args...)...)
+	cmd.Stdout, cmd.Stderr = file, file
+	err = cmd.Run()
+	return m.Read("../git.log"), err
 }
 
 func TestWindowsTakesAWriteAndUndoesIt(t *testing.T) {
@@ -130,7 +124,7 @@ func TestWindowsFinishesAChangeThatItWasKilledIn(t *testing.T) {
 		t.Fatal("the node was not killed in the middle of the change")
 	}
 	windows.Faults()
-	startOnWindows(windows)
+	windows.Start()
 	w.Settle()
 	for _, name := range names {
 		windows.AwaitText(name, name+"\r\n")

@@ -61,9 +61,6 @@ func (r *Repo) Refs(prefix string) (map[string]object.Hash, error) { return r.re
 // RemoveBrokenRef deletes a ref that git cannot read, or that names a missing object.
 func (r *Repo) RemoveBrokenRef(name string) error { return r.refs.remove(name) }
 
-// RefFile is where the ref is kept while it is not packed.
-func (r *Repo) RefFile(name string) string { return r.refs.file(name) }
-
 // FlushRef puts on the disk a ref that git wrote without waiting for it.
 func (r *Repo) FlushRef(name string) error { return r.refs.flush(name) }
 
