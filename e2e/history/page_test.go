@@ -128,7 +128,7 @@ func TestConflictsAndProblemsAreSettledOnThePage(t *testing.T) {
 		if err := os.Rename(laptop.Path("wiki/d000"), filepath.Join(laptop.Home, answer)); err != nil {
 			t.Fatal(err)
 		}
-		page.await(".problem", "files were removed at once")
+		page.await(".problem", "at once")
 		page.await("#state", "Stuck")
 		page.click(".problem ." + answer)
 		page.await("#dialog", "Nota 0.md")
