@@ -95,15 +95,6 @@ func (p Planner) Approved(m oplog.Message) oplog.Message {
 	return m
 }
 
-// Approve is Check, and also returns the value for Cabecao-Approved.
-func (t Tokens) Approve(c Caller, q Question) (string, error) {
-	err := t.Check(c, q)
-	if err != nil || c.IsPerson() {
-		return "", err
-	}
-	return "user-token", nil
-}
-
 // Check returns nil if the caller has agreed, and otherwise a refusal that asks the question.
 func (t Tokens) Check(c Caller, q Question) error {
 	if c.Yes {

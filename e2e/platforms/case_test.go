@@ -92,6 +92,13 @@ func TestCaseOnlyRenamesArrive(t *testing.T) {
 	}
 }
 
+func TestCaseOnlyRenameThatIsStagedArrives(t *testing.T) {
+	w, linux, mac := casePair(t, map[string]string{"raw/sqs.txt": "fila"})
+	mac.Git("mv", "raw/sqs.txt", "raw/SQS.txt")
+	awaitFiles(linux, "raw/SQS.txt=fila")
+	w.Settle()
+}
+
 func TestCaseTwinsStayInTheTreeUntilOneIsRenamed(t *testing.T) {
 	w, linux, mac := casePair(t, map[string]string{"raw/sqs.txt": "minúscula"})
 	linux.Save("raw/SQS.txt", "maiúscula")
@@ -157,10 +164,11 @@ func TestCaseClashMakesOneCopy(t *testing.T) {
 func TestCaseDiskRefusesSomeNames(t *testing.T) {
 	w, linux, mac := casePair(t, nil)
 	linux.Save("raw/Why?.txt", "porque")
+	linux.Save("raw/a: b/in.txt", "dentro")
 	linux.Save("raw/plain.txt", "simples")
 	mac.AwaitProblem("bad_path")
 	awaitFiles(mac, "raw/plain.txt=simples")
 	mac.Save("raw/plain.txt", "editada")
-	awaitFiles(linux, "raw/Why?.txt=porque", "raw/plain.txt=editada")
+	awaitFiles(linux, "raw/Why?.txt=porque", "raw/a: b/in.txt=dentro", "raw/plain.txt=editada")
 	w.Converge()
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 )
@@ -23,14 +24,28 @@ func Exchange(slot, file string) error {
 }
 
 // RenameNew is a rename that fails with fs.ErrExist instead of overwriting.
+// A name that the file system refuses is EINVAL.
 func RenameNew(from, to string) error {
+	err := renameNew(from, to)
+	if !errors.Is(err, fs.ErrNotExist) || !exists(from) || !exists(filepath.Dir(to)) {
+		return err
+	}
+	return badNameIfAbsent(to, renameNew(from, to)) // again, since the folder may have only just come
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func renameNew(from, to string) error {
 	if err := renameWith(from, to, newFlag); !unsupported(err) {
 		return err
 	}
 	if err := os.Link(from, to); err == nil {
 		return os.Remove(from)
 	}
-	if _, err := os.Lstat(to); err == nil {
+	if exists(to) {
 		return fs.ErrExist
 	}
 	return os.Rename(from, to)

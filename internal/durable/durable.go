@@ -20,7 +20,7 @@ func Replace(path string, data []byte) error {
 	if err := disk.Retry(func() error { return atomic.WriteFile(path, bytes.NewReader(data)) }); err != nil {
 		return err
 	}
-	return SyncDir(filepath.Dir(path))
+	return Sync(filepath.Dir(path))
 }
 
 // Create writes a new file and flushes it. A failure leaves no file, unless one was already there.
