@@ -31,11 +31,12 @@ var (
 	badLogin = anyOf(`permission denied \(`, `permission denied, please try again`, `too many authentication failures`,
 		`no supported authentication methods`, `host key verification failed`, `authentication failed`,
 		`could not read (?:username|password)`, `unable to get password`, `(?:returned error:|HTTP) 40[13]\b`,
-		`(?:key|password|token) (?:has |is )?expired`, `SAML SSO`, `account has been blocked`, `account is suspended`,
+		`(?:key|password|token) (?:has |is )?expired`, `SAML SSO`, `account (?:has been blocked|is suspended)`,
 		`bad credentials`, `credentials for \S+ not found`, `authorization error`, `authentication required`)
 
 	// hostDown is the host saying that the trouble is its own, and will pass.
-	hostDown = anyOf(`(?:returned error:|HTTP|HTTP code|response|status) (?:408|429|5\d\d)\b`, `server (?:connection )?error`,
+	hostDown = anyOf(`(?:returned error:|HTTP|HTTP code|response|status) (?:408|429|5\d\d)\b`,
+		`server (?:connection )?error`,
 		`fatal error in commit_refs`, `bad gateway`, `service unavailable`, `internal API (?:unreachable|error \(5)`,
 		`too many requests`, `rate limit`, `try again later`)
 

@@ -45,6 +45,7 @@ func (e *StoreError) Error() string { return "storing what others sent: " + e.Re
 func Unsent(err error) bool {
 	_, denied := errors.AsType[*DeniedError](err)
 	_, refused := errors.AsType[*RefusedError](err)
-	known := denied || refused || errors.Is(err, ErrOffline) || errors.Is(err, ErrMoved) || errors.Is(err, ErrFilesMissing)
+	known := denied || refused || errors.Is(err, ErrOffline) || errors.Is(err, ErrMoved) ||
+		errors.Is(err, ErrFilesMissing)
 	return known && !errors.Is(err, ErrUnconfirmed)
 }

@@ -18,7 +18,6 @@ import (
 
 	"cabecao-node/internal/disk"
 	"cabecao-node/internal/durable"
-	"cabecao-node/internal/git"
 	"cabecao-node/internal/object"
 	"cabecao-node/replication/roster"
 )
@@ -204,8 +203,8 @@ func (p *Packs) index(ctx context.Context, download string, pack io.Reader) erro
 	}
 	clean() // git would not write over those of a run that was killed
 	defer clean()
-	cmd := p.Git.Command(ctx, inLittleMemory("-c", "pack.writeReverseIndex=false", "-c", "core.fsync=pack,pack-metadata",
-		"index-pack", "--stdin", "--fix-thin", download+".pack")...)
+	cmd := p.Git.Command(ctx, inLittleMemory("-c", "pack.writeReverseIndex=false",
+		"-c", "core.fsync=pack,pack-metadata", "index-pack", "--stdin", "--fix-thin", download+".pack")...)
 	var stderr bytes.Buffer
 	cmd.Stdin, cmd.Stderr = pack, &stderr
 	out, err := cmd.Output()
@@ -235,9 +234,4 @@ func install(from, to string) error {
 		}
 	}
 	return durable.SyncDir(filepath.Dir(to))
-}
-
-// Pull is Packs.Pull without resuming, for callers that have yet to move.
-func Pull(ctx context.Context, r git.Runner, request Requester, want object.Hash, haves []object.Hash, progress func(int64)) error {
-	return (&Packs{Git: r}).Pull(ctx, roster.Key(rand.Text()), request, want, haves, progress)
 }

@@ -126,8 +126,8 @@ func commits(head, lease object.Hash) string {
 // listBlobs returns the blobs of a `rev-list --objects`, each with one of its paths. A line break in a path
 // cuts it short.
 func (r *Remote) listBlobs(ctx context.Context, stdin string, options ...string) (map[object.Hash]string, error) {
-	args := append([]string{"rev-list", "--objects", "--filter=object:type=blob", "--filter-provided-objects"}, options...)
-	out, err := r.Repo.Git.Pipe(ctx, []byte(stdin+"\n"), append(args, "--stdin")...)
+	args := []string{"rev-list", "--objects", "--filter=object:type=blob", "--filter-provided-objects", "--stdin"}
+	out, err := r.Repo.Git.Pipe(ctx, []byte(stdin+"\n"), slices.Insert(args, 1, options...)...)
 	blobs := map[object.Hash]string{}
 	for line := range strings.Lines(string(out)) {
 		id, path, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")

@@ -20,8 +20,8 @@ var (
 	// overQuota is about the whole repository: no one file is to blame, and the person can make room.
 	overQuota = anyOf(`quota`, `repository.{0,30}\b(?:size|storage|over)\b`, `storage limit`, `budget`)
 	// aside is a line that may name a file which the host does take, or that holds only addresses and refs.
-	aside = anyOf(`^(?:remote: *)?(?:warning|hint):.*`, `^To .*`, `^error: failed to push.*`, `\[remote rejected\].*? \(`,
-		`\w+://\S+`)
+	aside = anyOf(`^(?:remote: *)?(?:warning|hint):.*`, `^To .*`, `^error: failed to push.*`,
+		`\[remote rejected\].*? \(`, `\w+://\S+`)
 )
 
 // refusal returns the files for which the remote turned down a push, or nil if that is not what it did.
@@ -69,7 +69,8 @@ func (r *Remote) addedFiles(ctx context.Context, head, lease object.Hash) (map[o
 	if err != nil {
 		return nil, err
 	}
-	out, err := r.Repo.Git.Pipe(ctx, list, "diff-tree", "--stdin", "-r", "-c", "--root", "--raw", "-z", "--no-commit-id")
+	out, err := r.Repo.Git.Pipe(ctx, list, "diff-tree", "--stdin", "-r", "-c", "--root", "--raw", "-z",
+		"--no-commit-id")
 	files := map[object.Hash][]string{}
 	// A change is ":MODES… IDS… STATUS", where the last id is the new one, and then its path.
 	for fields := strings.Split(string(out), "\x00"); len(fields) > 1; fields = fields[2:] {
@@ -98,7 +99,8 @@ func named(text string, files map[object.Hash][]string) (blobs []object.Hash) {
 		if !strings.Contains(text, path) {
 			continue
 		}
-		mention, err := regexp.Compile("(?m)(?:^|[\\s'\"`(])" + regexp.QuoteMeta(path) + "(?:$|[\\s'\"`):,]|\\.(?:\\s|$))")
+		mention, err := regexp.Compile("(?m)(?:^|[\\s'\"`(])" + regexp.QuoteMeta(path) +
+			"(?:$|[\\s'\"`):,]|\\.(?:\\s|$))")
 		if err != nil || !mention.MatchString(text) {
 			continue
 		}

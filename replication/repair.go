@@ -20,7 +20,8 @@ const maxRepairs = 20
 func (r *Remote) withRepairs(ctx context.Context, run func() error) (err error) {
 	for range maxRepairs {
 		err = r.Repo.PastLocks(run)
-		if failed, ok := errors.AsType[*git.Error](err); !ok || !r.repairRef(ctx, failed.Stderr) && !r.repairObject(ctx, failed.Stderr) {
+		failed, ok := errors.AsType[*git.Error](err)
+		if !ok || !r.repairRef(ctx, failed.Stderr) && !r.repairObject(ctx, failed.Stderr) {
 			break
 		}
 	}
@@ -37,7 +38,8 @@ func (r *Remote) repairRef(ctx context.Context, message string) bool {
 			broken = git.ExitCode(err) > 0
 		}
 		// origin/HEAD names another ref, and is not broken for that.
-		if broken && !strings.Contains(name, "..") && !strings.HasSuffix(name, "/HEAD") && r.Repo.RemoveBrokenRef(name) == nil {
+		if broken && !strings.Contains(name, "..") && !strings.HasSuffix(name, "/HEAD") &&
+			r.Repo.RemoveBrokenRef(name) == nil {
 			return true
 		}
 	}

@@ -45,7 +45,8 @@ func (r *Remote) target() (target, error) {
 func folderOf(settings repo.Settings, remote string) string {
 	address := cmp.Or(settings["remote."+remote+".url"], remote)
 	for key, value := range settings {
-		if key == "remote."+remote+".pushurl" || strings.HasSuffix(key, "insteadof") && strings.HasPrefix(address, value) {
+		rewritten := strings.HasSuffix(key, "insteadof") && strings.HasPrefix(address, value)
+		if rewritten || key == "remote."+remote+".pushurl" {
 			return ""
 		}
 	}

@@ -126,7 +126,8 @@ func Start(ctx context.Context, config Config) (*Mesh, error) {
 		return nil, err
 	}
 	m := &Mesh{
-		config: config, self: rawKey(config.Identity.Key().Public()), certificate: certificate, peers: map[rawKey]*peer{},
+		config: config, self: rawKey(config.Identity.Key().Public()), certificate: certificate,
+		peers:        map[rawKey]*peer{},
 		callbacksDue: wait.NewSignal(), reachChanged: wait.NewSignal(), seenChanged: wait.NewSignal(),
 		sharedDue: wait.NewSignal(), peerLeft: wait.NewSignal(),
 	}
