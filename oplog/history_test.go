@@ -121,7 +121,7 @@ func TestIdsThatNameEachOtherEnd(t *testing.T) {
 	g := NewGraph(store)
 	fresh := g.Range(tip)
 	state := g.At(tip)
-	g.Span(fresh, tip).Corrections([]ID{"W"})
+	g.Span(fresh, tip).Undone("W")
 	if state.Undone("C") || state.Undone("A") == state.Undone("B") {
 		t.Errorf("undone: A %v, B %v, C %v", state.Undone("A"), state.Undone("B"), state.Undone("C"))
 	}

@@ -14,9 +14,9 @@ type Span struct {
 	// Commits come oldest first. Floor is the commit that all of them grew from, or zero if they reach the root.
 	Commits []*Commit
 	Floor   object.Hash
+	Tips    []object.Hash
 
 	graph *Graph
-	tips  []object.Hash
 	byID  map[ID][]*Commit // the commits that made each change, oldest first
 	said  map[ID]map[ID]word
 	undos map[ID][]*Commit // by write, the first commit of each undo that bears on it, oldest first
@@ -24,7 +24,8 @@ type Span struct {
 
 // Span reads the history under the tips, down to below the given commits.
 func (g *Graph) Span(commits []*Commit, tips ...object.Hash) *Span {
-	s := &Span{graph: g, tips: tips, byID: map[ID][]*Commit{}, said: map[ID]map[ID]word{}, undos: map[ID][]*Commit{}}
+	s := &Span{graph: g, Tips: tips,
+		byID: map[ID][]*Commit{}, said: map[ID]map[ID]word{}, undos: map[ID][]*Commit{}}
 	history, w := g.At(tips...), g.walk().add(left, tips...)
 	// The walk goes on while a needed commit, or one for a named id, is still to come.
 	needed, named := map[object.Hash]bool{}, map[ID]bool{}
@@ -90,14 +91,14 @@ func (g *Graph) targets(c *Commit) []ID {
 	}
 	ids := slices.Clone(c.Reverts)
 	for _, commit := range g.Range(c.Parents[0], h) {
-		if commit.IsEdit() && len(g.At(h).Related(commit)) == 0 || commit.Action() == "conflict" {
+		if commit.IsEdit() && !g.At(h).HasTwin(commit) || commit.Action() == "conflict" {
 			ids = append(ids, commit.ID())
 		}
 	}
 	return ids
 }
 
-const repairPrefix = "- after "
+const repairPrefix = "after "
 
 // RepairLine is the body line by which a commit that puts the files right says which commit called for it.
 func RepairLine(c *Commit) string { return repairPrefix + string(c.ID()) }
@@ -108,7 +109,7 @@ func (c *Commit) Repairs() (ids []ID) {
 		return nil
 	}
 	for _, line := range c.Changes {
-		if id, found := strings.CutPrefix(line, repairPrefix); found && !strings.Contains(id, ".") {
+		if id, found := strings.CutPrefix(line, repairPrefix); found {
 			ids = append(ids, ID(id))
 		}
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // State is the list as Cabeção reads it, in the history under some tips: an id is undone if a commit whose
-// own id stands names it in Reverts. Span.Corrections keeps it equal to the rule for what stands.
+// own id stands names it in Reverts. The node keeps it equal to the rule for what stands.
 //
 // It knows the undos that the graph has read. Those newer than a commit are read on the way to it; to
 // ask about an id without walking to it, Get every commit that has Reverts first.
@@ -22,6 +22,14 @@ type State struct {
 // At returns the state of the history under the tips.
 func (g *Graph) At(tips ...object.Hash) *State {
 	return &State{graph: g, walk: g.walk().add(left, tips...), undone: map[ID]*Commit{}}
+}
+
+// Suppose makes this the list as it will be once one more commit names those ids.
+func (s *State) Suppose(named map[ID]bool) {
+	s.undone = map[ID]*Commit{}
+	for id := range named {
+		s.undone[id] = &Commit{}
+	}
 }
 
 // Has reports whether the commit is in this history.
@@ -79,6 +87,11 @@ func (s *State) Related(c *Commit) []*Commit {
 		}
 	}
 	return s.within(slices.DeleteFunc(related, func(c *Commit) bool { return c == nil }))
+}
+
+// HasTwin reports whether this history has another commit with the commit's id.
+func (s *State) HasTwin(c *Commit) bool {
+	return slices.ContainsFunc(s.Related(c), func(other *Commit) bool { return other.Op == c.Op })
 }
 
 // IsRedo reports whether the undo brings writes back, and takes none away.

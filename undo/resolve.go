@@ -47,7 +47,7 @@ func (p Planner) Sides(name, copy string) (base, own, other []byte) {
 	if entry := p.Graph.Entry(p.tree(), copy); entry.Mode.IsFile() {
 		other = abort.Must(p.Graph.Contents.Read(p.tree(), name, entry.Hash))
 	}
-	if maker := p.Reconciler.Author(p.Head, copy); len(maker.Parents) == 2 {
+	if maker := p.Reconciler.Files().Author(p.Head, copy); len(maker.Parents) == 2 {
 		if bases := p.Graph.Bases(maker.Parents[:1], maker.Parents[1:]); len(bases) > 0 {
 			base = p.Graph.Content(p.Graph.Get(bases[len(bases)-1]).Tree, name)
 		}

@@ -159,7 +159,7 @@ func (p Planner) RestoreNote(point Point, name string) (Plan, error) {
 	then, brain := p.Graph.Get(point.Commit).Tree, p.Writer.Config(p.tree())
 	old := name
 	if !p.Graph.Entry(then, name).Exists() {
-		old = cmp.Or(p.Reconciler.Moves(p.Graph.Range(p.Head, point.Commit)).Reversed()[name], name)
+		old = cmp.Or(p.Reconciler.Files().Moves(p.Graph.Range(p.Head, point.Commit)).Reversed()[name], name)
 	}
 	was, is := p.Graph.Entry(then, old), p.Graph.Entry(p.tree(), name)
 	switch {
@@ -195,7 +195,7 @@ func (p Planner) Restore(point Point) Plan {
 			machines = append(machines, commit.Writer())
 		}
 		// A twin of something that the point already had is not since.
-		twin := slices.ContainsFunc(before.Related(commit), func(c *oplog.Commit) bool { return c.Op == commit.Op })
+		twin := before.HasTwin(commit)
 		// A merge that cancelled an undo is named too, or that undo would not stand again.
 		if twin || named[commit.ID()] || !commit.IsOperation() && !commit.IsEdit() && len(commit.Reverts) == 0 {
 			continue

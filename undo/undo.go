@@ -47,7 +47,7 @@ func (p Planner) Undo(choice Choice) (Plan, error) {
 	if len(plan.Message.Changes) == 0 {
 		plan.Message.Changes = []string{"revert: edit"}
 	}
-	undoing := p.Reconciler.TakeBack(p.Head, plan.Targets)
+	undoing := p.Reconciler.Files().TakeBack(p.Head, plan.Targets)
 	if rows[0].UndoneBy != "" && !undoing.Flips {
 		return Plan{}, p.alreadyUndone(choice, rows[0])
 	}

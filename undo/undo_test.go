@@ -113,6 +113,20 @@ func TestTheNotesHoldTheWritesThatStand(t *testing.T) {
 			b.undo(added)
 			b.has(map[string]string{page: lines(nil) + "Right.\n"})
 		},
+		"a line that was removed and typed again is the person's": func(b *brain) {
+			added := b.write(page, lines(nil)+"Call the bank.\n")
+			b.edit(map[string]string{page: lines(nil)})
+			b.edit(map[string]string{page: lines(nil) + "Call the bank.\n"})
+			b.undo(added)
+			b.has(map[string]string{page: lines(nil) + "Call the bank.\n"})
+		},
+		"a line that the undo of its removal brought back is still its write's": func(b *brain) {
+			added := b.write(page, lines(nil)+"Wrong.\n")
+			b.undo(b.write(page, lines(nil)))
+			b.write(page, lines(at{1: "Later."})+"Wrong.\n")
+			b.undo(added)
+			b.hasPage(at{1: "Later."})
+		},
 		"a shared line goes with the last of its writes": func(b *brain) {
 			other := b.fork()
 			ours, theirs := b.write(page, lines(at{2: "Same."})), other.write(page, lines(at{2: "Same."}))

@@ -209,7 +209,6 @@ func (m *machine) integrate(ours, theirs object.Hash) (tip object.Hash, dropped 
 		if !clean || len(commit.Parents) > 1 {
 			return m.cabecaoMerge(ours, theirs), nil
 		}
-		m.w.ledger.replayed(commit, git.Graph.Get(tip).Tree, tree)
 		if tree == git.Graph.Get(tip).Tree {
 			dropped = append(dropped, commit)
 			continue

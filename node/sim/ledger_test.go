@@ -18,8 +18,6 @@ type fate struct {
 	writers []oplog.ID
 	// removers are the operations that took it out or wrote over it. For the person's hand it is the empty id.
 	removers []oplog.ID
-	// emptied are the commits that `cabecao sync` replayed without their change to it.
-	emptied []*oplog.Commit
 	// appended means that it is a whole line at the end of a note.
 	appended bool
 	// unsaved means that its own writer removed it before any commit that counts had it.
@@ -212,31 +210,25 @@ func (l *ledger) dropped(commits []*oplog.Commit) {
 	}
 }
 
-// replayed records that `cabecao sync` took out of a commit the lines that the remote had added or removed too.
-// Unless the original leaves the machine, no history has that commit's part in them.
-func (l *ledger) replayed(original *oplog.Commit, from, to object.Hash) {
-	before := l.w.git.Graph.Before(original)
-	kept := append(l.lost(from, to), l.lost(to, from)...)
-	for _, n := range append(l.lost(before, original.Tree), l.lost(original.Tree, before)...) {
-		if !slices.Contains(kept, n) && original.IsWrite() {
-			l.lines[n].emptied = append(l.lines[n].emptied, original)
+// recorded keeps those of a line's writers or removers whose part in it the history under head has. Two who do the
+// same may leave one trace: `cabecao sync` replays a commit without what the remote has already, and a file that
+// was saved just as it arrives is no edit.
+func (l *ledger) recorded(head object.Hash, n line, ids []oplog.ID) (kept []oplog.ID) {
+	if len(l.lines[n].writers) < 2 && len(l.lines[n].removers) < 2 {
+		return ids
+	}
+	for commit := range l.w.git.Graph.Log(head) {
+		if !commit.IsWrite() || !slices.Contains(l.lost(commit.Tree, l.w.git.Graph.Before(commit)), n) &&
+			!slices.Contains(l.lost(l.w.git.Graph.Before(commit), commit.Tree), n) {
+			continue
+		}
+		for _, id := range ids {
+			if commit.IsEdit() && id == "" || commit.IsOperation() && (commit.Op == id || commit.Op == l.closing[id]) {
+				kept = append(kept, id)
+			}
 		}
 	}
-}
-
-// recorded keeps those of a line's writers or removers whose part in it some history has.
-func (l *ledger) recorded(f fate, ids []oplog.ID) []oplog.ID {
-	ids = slices.Clone(ids)
-	for _, original := range f.emptied {
-		id := original.Op
-		if original.IsEdit() {
-			id = ""
-		}
-		if i := slices.Index(ids, id); i >= 0 && !l.left[original.Hash] {
-			ids = slices.Delete(ids, i, i+1)
-		}
-	}
-	return ids
+	return kept
 }
 
 // excuse records that a power cut or a permitted reset took the branch from one commit to another.

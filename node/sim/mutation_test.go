@@ -13,7 +13,6 @@ import (
 
 var mutate = flag.Bool("mutate", false, "build the code with one fault at a time, and see each caught")
 
-// The clone here stands in for the real work tree, so its save check is the one to break.
 func TestALostSaveIsCaught(t *testing.T) {
 	for seed := range uint64(500) {
 		s := invent(seed, false)
@@ -31,22 +30,26 @@ func TestMutationsAreCaught(t *testing.T) {
 		t.Skip("compiles the engine once for each fault; give -mutate")
 	}
 	type edit struct{ file, from, to string }
-	twin := edit{"oplog/agreement.go", "slices.Concat(undos, twins[write])", "undos"}
-	audit := edit{"oplog/reconcile/audit.go", "r.Touched(fresh...)", "r.Touched()"}
 	for _, c := range []struct {
 		name, test, promise string
 		edits               []edit
 	}{
-		{"the text is not audited", "Stories", "files agree with the list", []edit{audit}},
-		// The audit alone would make up for this fault.
-		{"a twin is not undone again", "MergeSeeds", "files agree with the list", []edit{twin, audit}},
-		{"a twin is not undone again by the running node", "Stories/twin_over", "files agree with the list", []edit{twin, audit}},
+		{"a twin is not undone again", "Stories/twin_over", "files agree with the list",
+			[]edit{{"oplog/reconcile/settle.go", "return !repeats && ", "return (repeats || true) && "}}},
+		{"any redo beats an undo", "MergeSeeds", "an undo stays undone",
+			[]edit{{"oplog/standing.go", "return s.saw(redo.Op, undo.Op)", "return true"}}},
+		{"an undone write is replayed", "MergeSeeds", "files agree with the list",
+			[]edit{{"oplog/replay/replay.go", "made.Tree, !p.undone(first)", "made.Tree, true"}}},
+		{"what an undo displaces gets no copy", "MergeSeeds", "files agree with the list",
+			[]edit{{"oplog/replay/losses.go", "if !n.plainly(tree, clashed) {", "if false {"}}},
+		{"the list is not corrected", "MergeSeeds", "lists agree|files agree with the list",
+			[]edit{{"oplog/reconcile/corrections.go", "return slices.Sorted(maps.Keys(c.named))", "return nil"}}},
 		{"a replay is not known for a twin", "SimulationSeeds", "no false alarm",
-			[]edit{{"oplog/reconcile/twins.go", "if len(fresh) == 0 || len(bases) == 0 {", "if true {"}}},
+			[]edit{{"oplog/reconcile/twins.go", "if len(fresh) == 0 || base.IsZero() {", "if true {"}}},
 		{"the published mark is not written", "SimulationSeeds", "marked before sent",
-			[]edit{{"node/engine/send.go", "e.Clone.SetMark(repo.Published, e.outgoing.clear)", "e.Clone.SetMark(repo.Published, e.published)"}}},
+			[]edit{{"node/engine/outbox.go", "e.Clone.SetMark(repo.Published, o.ready)", "e.Clone.SetMark(repo.Published, e.published)"}}},
 		{"commits are not scanned for secrets", "SimulationSeeds", "no secret leaves",
-			[]edit{{"node/engine/send.go", "e.scanCommits(commits)", "e.scanCommits(nil)"}}},
+			[]edit{{"node/engine/outbox.go", "e.checkCommits(commits)", "e.checkCommits(nil)"}}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			write := func(name, text string) string {

@@ -12,25 +12,6 @@ import (
 	"cabecao-node/oplog"
 )
 
-// leaves checks what a node is about to send.
-func (w *world) leaves(m *machine, head object.Hash, data []byte) {
-	w.activity++
-	w.mustBeClean(m, data)
-	if head.IsZero() {
-		return
-	}
-	c := m.clone
-	// What the remote has is published whether or not the mark says so yet.
-	for _, commit := range w.git.Graph.Range(head, c.marks[repo.Published]) {
-		w.require(w.git.Graph.Contains(w.remote, commit.Hash), "marked before sent", "%s sends %s, which is not marked published", m.name, commit.Hash.Short())
-	}
-	c.mustHave(head)
-	for h := range c.unflushed {
-		w.require(!w.git.Graph.Contains(head, h) || w.ledger.left[h], "marked before sent", "%s sends a commit that is not on its disk yet", m.name)
-	}
-	w.published(m, head)
-}
-
 func (w *world) mustBeClean(m *machine, data []byte) {
 	w.require(!bytes.Contains(data, []byte(secret)), "no secret leaves", "%s lets the secret out", m.name)
 }
@@ -110,9 +91,9 @@ func (w *world) checkFiles(head object.Hash) {
 		switch {
 		case !slices.ContainsFunc(f.writers, stands):
 			w.require(inNotes[n] == "", "files agree with the list", "line %d is in %s, but it is undone", n, inNotes[n])
-		case !slices.ContainsFunc(f.removers, stands) && slices.ContainsFunc(l.recorded(f, f.writers), stands):
+		case !slices.ContainsFunc(f.removers, stands) && slices.ContainsFunc(l.recorded(head, n, f.writers), stands):
 			w.require(inTree[n], "files agree with the list", "line %d stands, but is in no file", n)
-		case !w.clashed && len(f.writers) == 1 && slices.ContainsFunc(l.recorded(f, f.removers), func(op oplog.ID) bool { return op != "" && stands(op) }):
+		case !w.clashed && len(f.writers) == 1 && slices.ContainsFunc(l.recorded(head, n, f.removers), func(op oplog.ID) bool { return op != "" && stands(op) }):
 			w.require(inNotes[n] == "", "files agree with the list", "line %d is in %s, but its removal stands", n, inNotes[n])
 		}
 		for _, op := range slices.Concat(f.writers, f.removers) {
@@ -137,8 +118,9 @@ func (w *world) checkLists(head object.Hash) (undone func(oplog.ID) bool, presen
 	state := graph.At(head)
 	for _, row := range w.list(head) {
 		present[row.Op] = true
-		w.require(!slices.ContainsFunc(state.Related(row.Commit), func(c *oplog.Commit) bool { return c.Op == row.Op && !c.IsOperation() }),
-			"Cabeção can redo", "a commit that is no operation has the id %s", brief(row.Op))
+		w.require(!slices.ContainsFunc(state.Related(row.Commit), func(c *oplog.Commit) bool {
+			return c.Op == row.Op && !c.IsOperation()
+		}), "Cabeção can redo", "a commit that is no operation has the id %s", brief(row.Op))
 		if byNode, listed := rows[row.Op]; listed && !row.IsUndo() {
 			w.require(byNode == row.undone && byNode == state.Undone(row.Op), "lists agree",
 				"%s (%s): undone is %v in the node's list, %v in its state and %v in Cabeção's list", brief(row.Op), row.Hash.String()[:6], byNode, state.Undone(row.Op), row.undone)

@@ -3,9 +3,10 @@ package reconcile
 import (
 	"bytes"
 	"cmp"
-	"fmt"
+	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
@@ -15,14 +16,8 @@ import (
 	"cabecao-node/internal/note"
 	"cabecao-node/internal/object"
 	"cabecao-node/oplog"
+	"cabecao-node/oplog/replay"
 )
-
-// byNode ends the first body line of the node's own commits.
-const byNode = " (cabecao-node)"
-
-func madeByNode(c *oplog.Commit) bool {
-	return len(c.Changes) > 0 && !c.IsOperation() && strings.HasSuffix(c.Changes[0], byNode)
-}
 
 // Integrate returns the commit that holds both ours and theirs: one of them, a merge, or a repair on top of
 // either. Remote is the remote's head, if known, and only decides who wins a clash. The two must have a common
@@ -46,11 +41,11 @@ func (r *Reconciler) Integrate(ours, theirs, remote object.Hash) object.Hash {
 	if m.clashed && m.onRemote(1) && !m.onRemote(0) {
 		m = r.merging(b, a, remote)
 	}
-	tree, lines := r.addCopies(m.tree, m.copies)
+	tree, lines := r.Files().AddCopies(m.tree, m.copies)
 	brain := r.Writer.Config(tree)
 	title := brain.Say("sync: mudanças de outra máquina", "sync: changes from another machine")
 	if len(lines) > 0 {
-		title = fmt.Sprintf(brain.Say("conflict: arquivos com conflito preservado: %d", "conflict: files kept as copies: %d"), len(lines))
+		title = brain.Say("conflict: arquivos com conflito preservado: ", "conflict: copies kept: ") + strconv.Itoa(len(lines))
 	}
 	message := oplog.Message{Changes: append([]string{title + byNode}, lines...), Reverts: m.corrections}
 	return r.Writer.Derive(m.tips[:], tree, message).Hash
@@ -58,19 +53,19 @@ func (r *Reconciler) Integrate(ours, theirs, remote object.Hash) object.Hash {
 
 // merging is one merge in the making. The first tip wins what nothing else decides.
 type merging struct {
-	*Reconciler
+	replay.Merger
 	tips   [2]object.Hash
 	fresh  [2][]*oplog.Commit // what each tip has and the other lacks, oldest first
 	remote object.Hash
 
 	tree        object.Hash
-	copies      []conflictCopy
+	copies      []replay.Copy
 	corrections []oplog.ID
 	clashed     bool // the order of the tips mattered
 }
 
 func (r *Reconciler) merging(a, b, remote object.Hash) *merging {
-	m := &merging{Reconciler: r, tips: [2]object.Hash{a, b}, remote: remote,
+	m := &merging{Merger: r.Files(), tips: [2]object.Hash{a, b}, remote: remote,
 		fresh: [2][]*oplog.Commit{r.Graph.Range(a, b), r.Graph.Range(b, a)}}
 	if onlyJoins(m.fresh[0]) && !onlyJoins(m.fresh[1]) {
 		return r.merging(b, a, remote)
@@ -78,39 +73,44 @@ func (r *Reconciler) merging(a, b, remote object.Hash) *merging {
 	fresh := slices.Concat(m.fresh[0], m.fresh[1])
 	doubted, bases := r.doubtful(fresh, a, b), r.Graph.Bases(m.tips[:1], m.tips[1:])
 	var span *oplog.Span
-	if len(doubted) > 0 || len(bases) > 1 || slices.ContainsFunc(fresh, func(c *oplog.Commit) bool { return len(c.Reverts) > 0 }) {
+	names := func(c *oplog.Commit) bool { return len(c.Reverts) > 0 }
+	if len(doubted) > 0 || len(bases) > 1 || slices.ContainsFunc(fresh, names) {
 		span = r.Graph.Span(fresh, a, b)
-		m.corrections = span.Corrections(bearOn(span, fresh))
+		m.corrections = corrections(r.Graph, span, bearOn(span, fresh))
 	}
 	if m.tree = r.Graph.Get(a).Tree; onlyJoins(m.fresh[1]) {
 		// The first tip has all the same writes, and has decided their clashes.
 		m.clashed = len(r.NoteDiff(m.tree, r.Graph.Get(b).Tree)) > 0
 		return m
 	}
-	base := r.baseTree(a, b)
-	result := r.mergeTrees(base, m.tree, r.Graph.Get(b).Tree, r.sideMoves(a, b))
+	base := r.Files().Base(a, b)
+	result := r.Files().Trees(base, m.tree, r.Graph.Get(b).Tree, m.fresh)
 	if span == nil {
 		m.settle(result, nil)
 		return m
 	}
 	// No one base will do for a path in which the common ancestors differ.
-	var unsure []string
+	unsure := map[string]bool{}
 	for _, other := range bases {
-		unsure = append(unsure, object.Paths(r.Graph.Diff(base, r.Graph.Get(other).Tree))...)
+		for _, change := range r.Graph.Diff(base, r.Graph.Get(other).Tree) {
+			unsure[change.Path] = true
+		}
 	}
-	differing := set(unsure)
+	paths := slices.Collect(maps.Keys(unsure))
 	if journal := r.Writer.Config(m.tree).JournalPath(); journal != "" && len(doubted) > 0 {
-		unsure = append(unsure, journal)
+		paths = append(paths, journal)
 	}
-	p := r.replay(span, doubted, a, b)
-	notes := slices.DeleteFunc(p.notes(unsure...), func(n *rebuilt) bool {
-		return m.oneSided(n) && !slices.ContainsFunc(n.names, func(name string) bool { return differing[name] })
+	p := r.Files().Replay(span, doubted, a, b)
+	// If one side has nothing to say of a note, the other's version is right as it is.
+	notes := slices.DeleteFunc(p.Notes(paths...), func(n *replay.Note) bool {
+		return !slices.ContainsFunc(n.Names, func(name string) bool { return unsure[name] }) &&
+			(!n.Concerns(m.fresh[0]) || !n.Concerns(m.fresh[1]))
 	})
 	clashed := m.settle(result, notes)
 	if len(bases) > 1 {
 		m.chooseCopies()
 	}
-	tree, copies := p.keep(m.tree, notes, clashed)
+	tree, copies := p.Keep(m.tree, notes, clashed)
 	m.tree, m.copies = tree, append(m.copies, copies...)
 	m.clashed = m.clashed || len(copies) > 0
 	return m
@@ -121,32 +121,11 @@ func onlyJoins(commits []*oplog.Commit) bool {
 	return !slices.ContainsFunc(commits, func(c *oplog.Commit) bool { return !madeByNode(c) })
 }
 
-func (r *Reconciler) baseTree(a, b object.Hash) object.Hash {
-	bases := r.Graph.Bases([]object.Hash{a}, []object.Hash{b})
-	if len(bases) == 0 {
-		return object.Hash{}
-	}
-	return r.Graph.Get(bases[len(bases)-1]).Tree
-}
-
-// oneSided reports whether one side has nothing to say of the note. The other's version is then right as it is.
-func (m *merging) oneSided(n *rebuilt) bool {
-	tied := map[object.Hash]bool{}
-	for _, name := range n.names {
-		for _, commit := range slices.Concat(n.ties[name]...) {
-			tied[commit.Hash] = true
-		}
-	}
-	return slices.ContainsFunc([]int{0, 1}, func(side int) bool {
-		return !slices.ContainsFunc(m.fresh[side], func(c *oplog.Commit) bool { return tied[c.Hash] || n.touches(c, n.names) })
-	})
-}
-
 // settle gives each clash a winner and the loser a copy, but for the rebuilt notes. It returns their paths that clash.
-func (m *merging) settle(result *merge.Result, notes []*rebuilt) map[string]bool {
+func (m *merging) settle(result *merge.Result, notes []*replay.Note) map[string]bool {
 	rebuilt, clashed := map[string]bool{}, map[string]bool{}
 	for _, n := range notes {
-		for _, name := range n.names {
+		for _, name := range n.Names {
 			rebuilt[name] = true
 		}
 	}
@@ -159,17 +138,17 @@ func (m *merging) settle(result *merge.Result, notes []*rebuilt) map[string]bool
 		files, winner := [2]merge.File{c.Ours, c.Theirs}, m.winner(c)
 		result.Keep(c, abort.Must(result.Settle(c, merge.Side(winner))))
 		if lost := files[1-winner]; lost.Exists() && files[winner].Exists() {
-			m.copies = append(m.copies, conflictCopy{lost, m.Author(m.tips[1-winner], lost.Path)})
+			m.copies = append(m.copies, replay.Copy{File: lost, By: m.Author(m.tips[1-winner], lost.Path)})
 		}
 	}
 	var displaced []merge.File
-	m.tree, displaced = m.write(result)
+	m.tree, displaced = replay.Write(result)
 	for _, file := range displaced {
 		owner := m.tips[0]
-		if m.file(m.Graph.Get(owner).Tree, file.Path) != file {
+		if m.File(m.Graph.Get(owner).Tree, file.Path) != file {
 			owner = m.tips[1]
 		}
-		m.copies = append(m.copies, conflictCopy{file, m.Author(owner, file.Path)})
+		m.copies = append(m.copies, replay.Copy{File: file, By: m.Author(owner, file.Path)})
 	}
 	return clashed
 }
@@ -204,11 +183,11 @@ func (m *merging) onRemote(side int) bool {
 }
 
 // ignored reports whether the tree's .gitignore files exclude the path.
-func (r *Reconciler) ignored(tree object.Hash, name string) bool {
+func (m *merging) ignored(tree object.Hash, name string) bool {
 	parts := strings.Split(name, "/")
 	var patterns []gitignore.Pattern
 	for depth := range parts {
-		text := r.Graph.Content(tree, path.Join(path.Join(parts[:depth]...), ".gitignore"))
+		text := m.Graph.Content(tree, path.Join(path.Join(parts[:depth]...), ".gitignore"))
 		for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
 			if line = strings.TrimRight(line, "\r\n"); line != "" && line[0] != '#' {
 				patterns = append(patterns, gitignore.ParsePattern(line, parts[:depth]))
@@ -229,11 +208,13 @@ func (m *merging) chooseCopies() {
 		lacking, second := 1, false
 		if change.To.Exists() {
 			maker := m.Author(m.tips[1], change.Path)
-			lacking, second = 0, madeByNode(maker) && !m.Graph.Contains(m.tips[0], maker.Hash) && onlyJoins(m.Graph.Range(maker.Hash, m.tips[0]))
+			own := m.Graph.Range(maker.Hash, m.tips[0])
+			lacking, second = 0, len(own) > 0 && onlyJoins(own)
 		}
 		edits[change.Path] = cmp.Or(change.From, change.To)
 		if second || slices.ContainsFunc(m.fresh[lacking], func(c *oplog.Commit) bool {
-			return len(c.Parents) == 1 && m.file(m.Graph.Before(c), change.Path).Exists() && !m.file(c.Tree, change.Path).Exists()
+			return len(c.Parents) == 1 && !m.Graph.Entry(c.Tree, change.Path).Exists() &&
+				m.Graph.Entry(m.Graph.Before(c), change.Path).Exists()
 		}) {
 			edits[change.Path] = object.Entry{}
 		}

@@ -3,10 +3,9 @@ package reconcile
 import (
 	"slices"
 
-	"cabecao-node/internal/abort"
-	"cabecao-node/internal/merge"
 	"cabecao-node/internal/object"
 	"cabecao-node/oplog"
+	"cabecao-node/oplog/replay"
 )
 
 // Transplant replays on onto the work under tip that is neither there nor dropped. Each commit keeps its
@@ -14,27 +13,27 @@ import (
 func (r *Reconciler) Transplant(tip, onto object.Hash, dropped map[object.Hash]bool) object.Hash {
 	there := map[string]bool{}
 	for _, commit := range r.Graph.Range(onto, tip) {
-		there[birth(commit)+commit.Text()] = true
+		there[replay.Birth(commit)+commit.Text()] = true
 	}
 	for _, commit := range r.Graph.Range(tip, onto) {
-		if dropped[commit.Hash] || !rewritable(commit) || there[birth(commit)+commit.Text()] {
+		if dropped[commit.Hash] || !rewritable(commit) || there[replay.Birth(commit)+commit.Text()] {
 			continue
 		}
-		there[birth(commit)+commit.Text()] = commit.Op != ""
+		there[replay.Birth(commit)+commit.Text()] = commit.Op != ""
 		base := r.Graph.Get(onto).Tree
-		brain := r.Writer.Config(base)
-		result := r.keepingOurs(abort.Must(merge.Trees(r.Graph.Store, r.Graph.Contents, r.Graph.Before(commit), base, commit.Tree, r.content(brain), brain.IndexMd)))
-		var copies []conflictCopy
+		sides := [2][]*oplog.Commit{r.Graph.Range(onto, commit.Parents[0]), {commit}}
+		result := replay.KeepOurs(r.Files().Trees(r.Graph.Before(commit), base, commit.Tree, sides))
+		var copies []replay.Copy
 		for _, clash := range result.Clashes {
 			if clash.Theirs.Exists() {
-				copies = append(copies, conflictCopy{clash.Theirs, commit})
+				copies = append(copies, replay.Copy{File: clash.Theirs, By: commit})
 			}
 		}
-		tree, displaced := r.write(result)
+		tree, displaced := replay.Write(result)
 		for _, file := range displaced {
-			copies = append(copies, conflictCopy{file, commit})
+			copies = append(copies, replay.Copy{File: file, By: commit})
 		}
-		if tree, _ = r.addCopies(tree, copies); tree != base {
+		if tree, _ = r.Files().AddCopies(tree, copies); tree != base {
 			replayed := commit.Commit
 			replayed.Tree, replayed.Parents = r.Writer.WithCatalog(tree), []object.Hash{onto}
 			onto = r.Writer.Put(replayed).Hash
@@ -75,8 +74,8 @@ func (r *Reconciler) Expunge(commits []*oplog.Commit, bad func(object.Change) bo
 			}
 			// The path stays as a parent has it: the first, unless only the second changed it.
 			edits[change.Path] = change.From
-			if len(rebuilt.Parents) == 2 && r.Graph.Entry(r.baseTree(rebuilt.Parents[0], rebuilt.Parents[1]), change.Path) == change.From {
-				edits[change.Path] = r.Graph.Entry(r.Graph.Get(rebuilt.Parents[1]).Tree, change.Path)
+			if p := rebuilt.Parents; len(p) == 2 && r.Graph.Entry(r.Files().Base(p[0], p[1]), change.Path) == change.From {
+				edits[change.Path] = r.Graph.Entry(r.Graph.Get(p[1]).Tree, change.Path)
 			}
 		}
 		rebuilt.Tree, rebuilt.Message = r.Writer.Edit(commit.Tree, edits), clean(commit)
@@ -102,6 +101,7 @@ func (r *Reconciler) Overlay(restore, head object.Hash) object.Hash {
 	if r.Graph.Contains(restore, head) {
 		return restore
 	}
-	title := r.Writer.Config(r.Graph.Get(head).Tree).Say("sync: restauração aceita", "sync: restore accepted")
-	return r.Writer.Derive([]object.Hash{head, restore}, r.Graph.Get(head).Tree, oplog.Message{Changes: []string{title + byNode}}).Hash
+	tree := r.Graph.Get(head).Tree
+	title := r.Writer.Config(tree).Say("sync: restauração aceita", "sync: restore accepted") + byNode
+	return r.Writer.Derive([]object.Hash{head, restore}, tree, oplog.Message{Changes: []string{title}}).Hash
 }

@@ -6,6 +6,7 @@ import (
 	"cabecao-node/internal/config"
 	"cabecao-node/internal/object"
 	"cabecao-node/oplog"
+	"cabecao-node/oplog/replay"
 )
 
 // Settle checks the commits that tip has over since, which other programs may have made. It returns tip, or a
@@ -24,7 +25,8 @@ func (r *Reconciler) Settle(tip, since object.Hash) object.Hash {
 		// What another program's merge joins may be old here, and still meet a twin or an undo for the first time.
 		if len(commit.Parents) > 1 {
 			joins = true
-			fresh = slices.Concat(fresh, r.Graph.Range(commit.Parents[0], commit.Parents[1]), r.Graph.Range(commit.Parents[1], commit.Parents[0]))
+			a, b := commit.Parents[0], commit.Parents[1]
+			fresh = slices.Concat(fresh, r.Graph.Range(a, b), r.Graph.Range(b, a))
 		}
 	}
 	oplog.OldestFirst(fresh)
@@ -35,8 +37,7 @@ func (r *Reconciler) Settle(tip, since object.Hash) object.Hash {
 // doubtful keeps the commits whose own change may not be what they mean for the files: undos, twins, and the
 // commits of a folded session. The node's own commits are not among them, so no repair calls for another.
 func (r *Reconciler) doubtful(commits []*oplog.Commit, tips ...object.Hash) []*oplog.Commit {
-	history, twins := r.Graph.At(tips...), r.twinsAmong(commits)
-	folded, _ := r.foldsAmong(commits)
+	history, twins, folded := r.Graph.At(tips...), r.Files().Twins(commits), r.Files().Folds(commits)
 	return slices.DeleteFunc(slices.Clone(commits), func(c *oplog.Commit) bool {
 		repeats := c.IsWrite() && (len(twins[c.Hash])+len(folded[c.Hash]) > 0 || len(history.Related(c)) > 0)
 		return !repeats && !c.TakesBack() && (len(c.Parents) > 1 || !madeByNode(c) || !c.Replayed())
@@ -49,12 +50,14 @@ func (r *Reconciler) repair(tip object.Hash, doubted []*oplog.Commit, joins bool
 		return tip
 	}
 	span, before := r.Graph.Span(doubted, tip), r.Graph.Get(tip).Tree
-	corrections := span.Corrections(bearOn(span, doubted))
+	names := corrections(r.Graph, span, bearOn(span, doubted))
 	// A restore's files are its point's, unless it has been replayed or joined with other work.
-	doubted = slices.DeleteFunc(doubted, func(c *oplog.Commit) bool { return c.Restores != "" && !c.Replayed() && !joins })
-	p := r.replay(span, doubted, tip)
-	tree, lines := r.addCopies(p.keep(before, p.notes(), nil))
-	if tree == before && len(corrections) == 0 {
+	doubted = slices.DeleteFunc(doubted, func(c *oplog.Commit) bool {
+		return c.Restores != "" && !c.Replayed() && !joins
+	})
+	p := r.Files().Replay(span, doubted, tip)
+	tree, lines := r.Files().AddCopies(p.Keep(before, p.Notes(), nil))
+	if tree == before && len(names) == 0 {
 		return tip
 	}
 	if tree != before {
@@ -63,8 +66,8 @@ func (r *Reconciler) repair(tip object.Hash, doubted []*oplog.Commit, joins bool
 		}
 		slices.Sort(lines)
 	}
-	title := r.Writer.Config(tree).Say("sync: arquivos e lista conforme o que foi desfeito", "sync: files and list follow what is undone")
-	message := oplog.Message{Changes: append([]string{title + byNode}, slices.Compact(lines)...), Reverts: corrections}
+	title := r.Writer.Config(tree).Say("sync: desfazer aplicado de novo", "sync: undo applied again")
+	message := oplog.Message{Changes: append([]string{title + byNode}, slices.Compact(lines)...), Reverts: names}
 	return r.Writer.Derive([]object.Hash{tip}, tree, message).Hash
 }
 
@@ -89,28 +92,29 @@ func bearOn(span *oplog.Span, commits []*oplog.Commit) (writes []oplog.ID) {
 
 // mendConfig returns theirs, with the last good configuration put back if they broke or deleted it.
 func (r *Reconciler) mendConfig(theirs, ours object.Hash) object.Hash {
-	tree, own := r.Graph.Get(theirs).Tree, r.Graph.Get(ours).Tree
+	tree, own, files := r.Graph.Get(theirs).Tree, r.Graph.Get(ours).Tree, r.Files()
 	name := config.FileName
-	if !r.file(tree, name).Exists() && !r.file(own, name).Exists() {
+	if !files.File(tree, name).Exists() && !files.File(own, name).Exists() {
 		name = config.PlainFileName
 	}
-	good := func(tree object.Hash) bool { return r.file(tree, name).Exists() && r.Writer.ConfigError(tree) == nil }
-	if r.file(tree, name) == r.file(own, name) || good(tree) || r.Writer.ConfigError(own) != nil {
+	good := func(t object.Hash) bool { return files.File(t, name).Exists() && r.Writer.ConfigError(t) == nil }
+	if files.File(tree, name) == files.File(own, name) || good(tree) || r.Writer.ConfigError(own) != nil {
 		return theirs
 	}
 	// Going back in their history keeps the commit a function of theirs, and our own change mergeable.
-	last := r.file(own, name)
+	last := files.File(own, name)
 	for commit := range r.Graph.Log(theirs) {
 		if r.Writer.ConfigError(commit.Tree) == nil && (good(commit.Tree) || !last.Exists()) {
-			last = r.file(commit.Tree, name)
+			last = files.File(commit.Tree, name)
 			break
 		}
 	}
-	var copies []conflictCopy
-	if broken := r.file(tree, name); broken.Exists() {
-		copies = append(copies, conflictCopy{broken, r.Author(theirs, name)})
+	var copies []replay.Copy
+	if broken := files.File(tree, name); broken.Exists() {
+		copies = append(copies, replay.Copy{File: broken, By: files.Author(theirs, name)})
 	}
-	tree, lines := r.addCopies(r.Writer.Edit(tree, map[string]object.Entry{name: last.Entry}), copies)
-	title := "conflict: " + name + r.Writer.Config(tree).Say(" inválido, o último válido foi mantido", " is not valid, and the last valid one stays")
+	tree, lines := r.Files().AddCopies(r.Writer.Edit(tree, map[string]object.Entry{name: last.Entry}), copies)
+	title := "conflict: " + name +
+		r.Writer.Config(tree).Say(" inválido, o último válido foi mantido", " is not valid, and the last valid one stays")
 	return r.Writer.Derive([]object.Hash{theirs}, tree, oplog.Message{Changes: append([]string{title}, lines...)}).Hash
 }

@@ -1,28 +1,31 @@
-package oplog
+package reconcile
 
 import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"cabecao-node/oplog"
 )
 
-// Corrections lists the ids that one more commit must name in Reverts for the list, which Cabeção reads from
+// corrections lists the ids that one more commit must name in Reverts for the list, which Cabeção reads from
 // names alone, to say of these writes what the rule says. Other writes stay listed as they are.
-func (s *Span) Corrections(writes []ID) []ID {
-	c := correcting{Span: s, list: s.graph.At(s.tips...), undone: map[ID]bool{}, named: map[ID]bool{}}
+func corrections(g *oplog.Graph, s *oplog.Span, writes []oplog.ID) []oplog.ID {
+	c := correcting{graph: g, span: s, list: g.At(s.Tips...),
+		undone: map[oplog.ID]bool{}, named: map[oplog.ID]bool{}}
 	for _, commit := range s.Commits {
-		if commit.IsWrite() && len(s.graph.namers[commit.ID()]) > 0 {
+		if commit.IsWrite() && len(c.list.Namers(commit.ID())) > 0 {
 			c.undone[commit.ID()] = c.list.Undone(commit.ID())
 		}
 	}
-	var related []*Commit
+	var related []*oplog.Commit
 	for _, write := range writes {
-		if slices.ContainsFunc(s.byID[write], (*Commit).IsWrite) {
+		if slices.ContainsFunc(s.Made(write), (*oplog.Commit).IsWrite) {
 			c.undone[write] = s.Undone(write)
-			related = slices.Concat(related, s.byID[write][:1], s.undos[write])
+			related = slices.Concat(related, s.Made(write)[:1], s.Undos(write))
 		}
 	}
-	OldestFirst(related)
+	oplog.OldestFirst(related)
 	related = slices.Compact(related)
 	all := slices.Sorted(maps.Keys(c.undone))
 	// Naming a commit frees what it names, so this goes on until nothing more is named.
@@ -43,7 +46,7 @@ func (s *Span) Corrections(writes []ID) []ID {
 	//	W ── U ── W'      W' is a replay of W, and is listed as standing unless a commit above it names it.
 	for _, commit := range s.Commits {
 		if id := commit.ID(); c.list.Undone(id) && !c.named[id] && !slices.ContainsFunc(c.standingNamers(id),
-			func(namer *Commit) bool { return s.graph.Contains(namer.Hash, commit.Hash) }) {
+			func(namer *oplog.Commit) bool { return g.Contains(namer.Hash, commit.Hash) }) {
 			c.name(id)
 		}
 	}
@@ -52,34 +55,32 @@ func (s *Span) Corrections(writes []ID) []ID {
 
 // correcting is one commit's names in the making.
 type correcting struct {
-	*Span
-	list   *State      // as it will be after that commit
-	undone map[ID]bool // what the list must say of each write
-	named  map[ID]bool
+	graph  *oplog.Graph
+	span   *oplog.Span
+	list   *oplog.State      // as it will be after that commit
+	undone map[oplog.ID]bool // what the list must say of each write
+	named  map[oplog.ID]bool
 }
 
-func (c *correcting) name(id ID) {
+func (c *correcting) name(id oplog.ID) {
 	c.named[id] = true
-	c.list.undone = map[ID]*Commit{}
-	for named := range c.named {
-		c.list.undone[named] = &Commit{}
-	}
+	c.list.Suppose(c.named)
 }
 
-func (c *correcting) standingNamers(id ID) []*Commit {
-	return slices.DeleteFunc(c.list.Namers(id), func(namer *Commit) bool { return c.list.Undone(namer.Op) })
+func (c *correcting) standingNamers(id oplog.ID) []*oplog.Commit {
+	return slices.DeleteFunc(c.list.Namers(id), func(namer *oplog.Commit) bool { return c.list.Undone(namer.Op) })
 }
 
 // correct frees a write that should stand. For one that should be undone it frees an undo of it, which the
 // person can then redo.
-func (c *correcting) correct(write ID) {
+func (c *correcting) correct(write oplog.ID) {
 	if c.undone[write] == c.list.Undone(write) {
 		return
 	}
 	free := write
 	if c.undone[write] {
-		undos := slices.DeleteFunc(c.list.Namers(write), func(undo *Commit) bool {
-			return !undo.IsUndo() || c.named[undo.Op] || slices.ContainsFunc(undo.Reverts, func(id ID) bool {
+		undos := slices.DeleteFunc(c.list.Namers(write), func(undo *oplog.Commit) bool {
+			return !undo.IsUndo() || c.named[undo.Op] || slices.ContainsFunc(undo.Reverts, func(id oplog.ID) bool {
 				undone, isWrite := c.undone[id]
 				return isWrite && !undone
 			})
@@ -98,18 +99,18 @@ func (c *correcting) correct(write ID) {
 //
 //	W ── U1 ──╮
 //	 ╰── U2 ──┴── M       M names the older one, which `git log` shows later.
-func (c *correcting) cancelDoubles(commits []*Commit) {
-	undos := slices.DeleteFunc(slices.Clone(commits), func(undo *Commit) bool { return len(undo.Reverts) == 0 })
-	slices.SortFunc(undos, func(a, b *Commit) int {
+func (c *correcting) cancelDoubles(commits []*oplog.Commit) {
+	undos := slices.DeleteFunc(slices.Clone(commits), func(undo *oplog.Commit) bool { return len(undo.Reverts) == 0 })
+	slices.SortFunc(undos, func(a, b *oplog.Commit) int {
 		return cmp.Or(len(a.Reverts)-len(b.Reverts), a.Author.When.Compare(b.Author.When), cmp.Compare(a.Op, b.Op))
 	})
 	for _, undo := range undos {
 		// One that was made on top of it found the files undone already, so redoing that one brings nothing back.
-		standsIn := func(other *Commit) bool {
+		standsIn := func(other *oplog.Commit) bool {
 			return other.IsUndo() && other.Op != undo.Op && other.Restores == undo.Restores &&
-				!c.graph.Contains(c.undo(other.Op).Hash, undo.Hash)
+				!c.graph.Contains(c.span.Made(other.Op)[0].Hash, undo.Hash)
 		}
-		needed := func(id ID) bool { return !slices.ContainsFunc(c.standingNamers(id), standsIn) }
+		needed := func(id oplog.ID) bool { return !slices.ContainsFunc(c.standingNamers(id), standsIn) }
 		if !c.list.Undone(undo.Op) && !slices.ContainsFunc(undo.Reverts, needed) {
 			c.name(undo.Op)
 		}
