@@ -233,5 +233,5 @@ func install(from, to string) error {
 			}
 		}
 	}
-	return durable.SyncDir(filepath.Dir(to))
+	return durable.Sync(filepath.Dir(to))
 }
