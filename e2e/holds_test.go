@@ -230,6 +230,7 @@ func TestACloneFromABackupDoesNotBringBackWhatWasPurged(t *testing.T) {
 	check(t, os.CopyFS(desktop.Path("../backup"), os.DirFS(desktop.Root)))
 	desktop.Start()
 	w.Remote.Git("update-ref", "refs/heads/"+testbed.Branch, before)
+	w.Remote.Git("reflog", "expire", "--expire=all", "--all")
 	laptop.AwaitProblem("remote_rewritten")
 	laptop.Person("accept", "remote_rewritten", "--yes").OK()
 	desktop.AwaitGone("wiki/Cofre.md")

@@ -1,6 +1,7 @@
 package gitrules
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"cabecao-node/internal/git"
 	"cabecao-node/internal/testbed/plain"
 )
 
@@ -64,7 +66,8 @@ func TestIgnoredFilesAreThoseThatGitIgnores(t *testing.T) {
 	files := paths[1:] // the first is a folder here
 	rapid.Check(t, func(t *rapid.T) {
 		rules := rulesIn(t, clone, ".gitignore", line)
-		said, _ := clone.Try(append([]string{"-c", "core.quotePath=false", "check-ignore", "--no-index", "--"}, files...)...)
+		runner := git.Runner{Dir: clone.Dir}.With("GIT_LITERAL_PATHSPECS=0")
+		said, _ := runner.Run(context.Background(), append([]string{"-c", "core.quotePath=false", "check-ignore", "--no-index", "--"}, files...)...)
 		for _, name := range files {
 			if ignored, _ := rules.Ignored(name); ignored != strings.Contains("\n"+said+"\n", "\n"+name+"\n") {
 				t.Fatalf("%s: ignored is %v, and git ignores:\n%s", name, ignored, said)

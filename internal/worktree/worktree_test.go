@@ -35,6 +35,7 @@ func newBrain(t *testing.T, start files) brain {
 	clone := plain.New(t)
 	clone.Run("config", "core.autocrlf", "false")
 	b := brain{Clone: clone}
+	b.save(files{"note.md": ""})
 	b.save(start)
 	clone.Run("add", "-Af")
 	clone.Run("commit", "-qm", "start")
