@@ -82,7 +82,8 @@ func newTab(t *testing.T, w *testbed.World) tab {
 		defer mu.Unlock()
 		switch event := event.(type) {
 		case *network.EventRequestWillBeSent:
-			if to, err := url.Parse(event.Request.URL); err != nil || to.Hostname() != "127.0.0.1" && to.Scheme != "file" {
+			to, err := url.Parse(strings.TrimPrefix(event.Request.URL, "blob:"))
+			if err != nil || to.Hostname() != "127.0.0.1" && to.Scheme != "file" {
 				faults = append(faults, "the page asked for "+event.Request.URL)
 			}
 		case *runtime.EventExceptionThrown:

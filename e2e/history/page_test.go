@@ -93,8 +93,8 @@ func TestConflictsAndProblemsAreSettledOnThePage(t *testing.T) {
 	page := openPage(t, laptop)
 	page.awaitCount(".conflict mark", 2)
 	page.await("#state", "1 conflict to settle")
-	page.await(".conflict mark", "3. Do laptop.")
-	page.await(".conflict mark", "3. Do desktop.")
+	page.await(".clash", "3. Do laptop.")
+	page.await(".clash", "3. Do desktop.")
 
 	page.click(".keep-copy")
 	desktop.AwaitText(name, other)
@@ -182,7 +182,7 @@ func TestHTMLInANoteStaysText(t *testing.T) {
 
 	page := openPage(t, laptop)
 	page.await(".conflict summary", name)
-	page.await(".conflict mark", markup+"</textarea>1")
+	page.await(".clash", markup+"</textarea>1")
 	page.click(".join")
 	page.await(".session", title)
 	page.await(row(op)+" .title", title)
@@ -283,7 +283,7 @@ func TestOnlyThePersonsOwnPageIsAnswered(t *testing.T) {
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<p>Another site") }))
 	defer elsewhere.Close()
 	unused, _ := url.Parse(link(laptop))
-	for _, call := range []string{"undo", "preview", "timeline", "watch"} {
+	for _, call := range []string{"undo", "preview", "timeline", "watch", "picture"} {
 		for _, c := range []struct {
 			what, key, host, from string
 			status                int

@@ -48,9 +48,7 @@ func hunksOf(unified string) []Hunk {
 		_, _ = fmt.Sscanf(newRange, "+%d", &h.NewLine)
 		var removed, added strings.Builder
 		flush := func() {
-			gone, come := merge.Words(removed.String(), added.String())
-			h.Lines = append(h.Lines, mark(RemovedLine, removed.String(), gone)...)
-			h.Lines = append(h.Lines, mark(AddedLine, added.String(), come)...)
+			h.Lines = append(h.Lines, Replaced(removed.String(), added.String())...)
 			removed.Reset()
 			added.Reset()
 		}
@@ -70,6 +68,21 @@ func hunksOf(unified string) []Hunk {
 		hunks = append(hunks, h)
 	}
 	return hunks
+}
+
+// Replaced gives the lines of one text as removed and those of another as added, with the words that differ marked.
+func Replaced(before, after string) []Line {
+	before, after = withLineFeeds(before), withLineFeeds(after)
+	gone, come := merge.Words(before, after)
+	return append(mark(RemovedLine, before, gone), mark(AddedLine, after, come)...)
+}
+
+func withLineFeeds(text string) string {
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		out.WriteString(strings.TrimRight(line, "\r\n") + "\n")
+	}
+	return out.String()
 }
 
 // mark cuts lines into spans, at the changed stretches of their bytes.

@@ -50,6 +50,8 @@ type Version struct {
 	Size    int64    `json:"size"`
 	Text    string   `json:"text"`
 	Omitted Omission `json:"omitted,omitempty"`
+	// Stored is set for a file that is binary or huge, and so may be a picture.
+	Stored *Stored `json:"stored,omitempty"`
 }
 
 // Read reads the version that a tree has at a path.
@@ -92,6 +94,9 @@ func (s Source) read(tree object.Hash, path string, entry object.Entry) (Version
 	default:
 		v.Text = string(data)
 	}
+	if v.Omitted == Huge || v.Omitted == Binary {
+		v.Stored = &Stored{tree, path, entry.Hash}
+	}
 	return v, nil
 }
 
@@ -128,6 +133,9 @@ type File struct {
 	Diff    string   `json:"diff"`
 	Hunks   []Hunk   `json:"hunks"`
 	Omitted Omission `json:"omitted,omitempty"`
+	// Before and After are the versions that may be pictures.
+	Before *Stored `json:"before,omitempty"`
+	After  *Stored `json:"after,omitempty"`
 }
 
 type pair struct {
@@ -186,6 +194,7 @@ func (s Set) Files() []File {
 // Compare gives the diff from one version to another.
 func Compare(from, to string, before, after Version) File {
 	file := File{Path: to, Status: Changed, Hunks: []Hunk{}, Omitted: cmp.Or(before.Omitted, after.Omitted)}
+	file.Before, file.After = before.Stored, after.Stored
 	labels := [2]string{"a/" + oplog.OneLine(from), "b/" + oplog.OneLine(to)}
 	switch {
 	case !before.Exists:

@@ -35,7 +35,7 @@ func files(t *testing.T, texts ...[3]string) []File {
 	}
 	all := set.Files()
 	for i := range all {
-		all[i].Hunks = nil
+		all[i].Hunks, all[i].Before, all[i].After = nil, nil, nil
 	}
 	return all
 }

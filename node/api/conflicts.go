@@ -38,8 +38,29 @@ type Sides struct {
 	Omitted patch.Omission `json:"omitted,omitempty"`
 	// Joined is both, merged, to edit into one text.
 	Joined string `json:"joined"`
+	// Pieces is the note, cut where the copy would change it. It is empty unless both are text.
+	Pieces []Piece `json:"pieces"`
 	// Seen makes a resolution fail if either version has changed.
 	Seen string `json:"seen"`
+}
+
+// Piece is a part of a note. In a clash, Lines has the note's lines as removed and the copy's as added.
+type Piece struct {
+	merge.Piece
+	Lines []patch.Line `json:"lines,omitempty"`
+}
+
+// piecesOf compares the note itself with the merge in which the copy wins. Choosing the note in every clash then
+// leaves it as it is, and a line of the copy's that was since taken out of the note does not come back unasked.
+func piecesOf(name string, base, own, other []byte) (pieces []Piece) {
+	var copyWins []byte
+	for _, piece := range merge.Pieces(name, base, other, own) {
+		copyWins = append(copyWins, piece.Text+piece.Ours...)
+	}
+	for _, piece := range merge.Pieces(name, nil, own, copyWins) {
+		pieces = append(pieces, Piece{piece, patch.Replaced(piece.Ours, piece.Theirs)})
+	}
+	return pieces
 }
 
 // ConflictList is the answer of Conflicts.
@@ -64,7 +85,7 @@ func listConflicts(n *node.Node, ctx context.Context, in ConflictsRequest) (Conf
 		for _, conflict := range found {
 			row := Conflict{Conflict: conflict}
 			if in.Note != "" {
-				row.Sides = &Sides{Seen: p.Versions(conflict.Path, conflict.Copy)}
+				row.Sides = &Sides{Pieces: []Piece{}, Seen: p.Versions(conflict.Path, conflict.Copy)}
 			}
 			out.Conflicts = append(out.Conflicts, row)
 		}
@@ -76,6 +97,9 @@ func listConflicts(n *node.Node, ctx context.Context, in ConflictsRequest) (Conf
 	defer reader.Close()
 	for _, c := range out.Conflicts {
 		c.Note, c.Other = reader.Version(c.Path, c.Path), reader.Version(c.Copy, c.Path)
+		if c.Other.Stored != nil {
+			c.Other.Stored.Path = c.Path // whose filter the copy's bytes went through
+		}
 		file := patch.Compare(c.Path, c.Copy, c.Note, c.Other)
 		c.Diff, c.Omitted = file.Diff, file.Omitted
 		if c.Omitted == "" {
@@ -83,6 +107,7 @@ func listConflicts(n *node.Node, ctx context.Context, in ConflictsRequest) (Conf
 			c.Joined = c.Other.Text
 			if c.Note.Exists {
 				c.Joined = string(merge.Both(c.Path, base, own, other))
+				c.Pieces = append(c.Pieces, piecesOf(c.Path, base, own, other)...)
 			}
 		}
 	}

@@ -87,7 +87,7 @@ func offer[In, Out any](m api.Method[In, Out], callerOf func(*In) *undo.Caller) 
 	return func(ctx context.Context, b node.Brain, raw json.RawMessage) (any, error) {
 		var in In
 		if err := json.Unmarshal(raw, &in); err != nil {
-			return nil, refusal.New(refusal.InvalidArgument, "the request cannot be read: %v", err)
+			return nil, unreadable(err)
 		}
 		if callerOf != nil {
 			caller := callerOf(&in)

@@ -20,8 +20,10 @@ import (
 	"sync"
 	"time"
 
+	"cabecao-node/internal/patch"
 	"cabecao-node/internal/refusal"
 	"cabecao-node/node"
+	"cabecao-node/node/api"
 )
 
 //go:embed page
@@ -72,6 +74,7 @@ func (s *server) serve(ctx context.Context) {
 	mux.HandleFunc("GET /", serveAsset)
 	mux.HandleFunc("POST /api/enter", s.enter)
 	mux.HandleFunc("POST /api/watch", s.private(s.watch))
+	mux.HandleFunc("POST /api/picture", s.private(s.picture))
 	mux.HandleFunc("POST /api/{name}", s.private(s.call))
 	server := &http.Server{Handler: s.guard(mux), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute,
 		BaseContext: func(net.Listener) context.Context { return ctx }, ErrorLog: log.New(io.Discard, "", 0)}
@@ -80,8 +83,9 @@ func (s *server) serve(ctx context.Context) {
 }
 
 // policy lets the page load its own files and call its own server, and lets no string become markup.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
+// A picture needs the token, so the page fetches it and shows it as a blob.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; " +
+	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
 	"require-trusted-types-for 'script'; trusted-types 'none'"
 
 // guard refuses other sites: those that call from their own origin, and those that point their name here.
@@ -140,12 +144,31 @@ func (s *server) call(w http.ResponseWriter, r *http.Request) {
 	if call == nil {
 		reply(w, http.StatusNotFound, nil, refusal.New(refusal.NotFound, "the page has no such call"))
 	} else if err := json.NewDecoder(r.Body).Decode(&in); err != nil {
-		reply(w, http.StatusBadRequest, nil, refusal.New(refusal.InvalidArgument, "the request cannot be read: %v",
-			err))
+		reply(w, http.StatusBadRequest, nil, unreadable(err))
 	} else {
 		out, err := call(r.Context(), s.brain, in)
 		reply(w, http.StatusOK, out, err)
 	}
+}
+
+// picture answers with a raster picture, under the type that its bytes have.
+func (s *server) picture(w http.ResponseWriter, r *http.Request) {
+	var in patch.Stored
+	if err := json.NewDecoder(r.Body).Decode(&in); err != nil {
+		reply(w, http.StatusBadRequest, nil, unreadable(err))
+		return
+	}
+	picture, err := api.Picture.Call(r.Context(), s.brain, in)
+	if err != nil {
+		reply(w, http.StatusNotFound, nil, err)
+		return
+	}
+	w.Header().Set("Content-Type", picture.Type)
+	_, _ = w.Write(picture.Data)
+}
+
+func unreadable(err error) error {
+	return refusal.New(refusal.InvalidArgument, "the request cannot be read: %v", err)
 }
 
 // watch answers with a line of JSON for each state.

@@ -17,6 +17,12 @@ export async function call(name, body = {}, options) {
   return answer.data;
 }
 
+// picture returns the bytes of a stored file, or nothing if it is not a picture.
+export async function picture(stored) {
+  const response = await post("picture", stored);
+  return response.ok ? response.blob() : undefined;
+}
+
 // enter trades the link's ticket for the token.
 export async function enter() {
   const ticket = location.hash.slice(1);

@@ -1,81 +1,111 @@
-// Conflict copies, side by side with their notes.
+// Conflict copies: a card for each, which opens to its clashes.
 
 import { done } from "./actions.js";
 import { call } from "./api.js";
-import { fill, line, omissions, parse } from "./diff.js";
+import { clashes } from "./clashes.js";
+import { content } from "./diff.js";
 import { $, button, el, failure, keyed } from "./dom.js";
-
-const openAtFirst = 2;
 
 // Cards by the path of their copy. One with unsaved typing stays, even if its conflict is settled elsewhere.
 const cards = new Map();
+let mostCards = 5;
+let latest;
 
 addEventListener("beforeunload", (event) => {
   if ([...cards.values()].some((card) => card.typed())) event.preventDefault();
 });
 
-let latest;
+$("more-conflicts").onclick = () => {
+  mostCards = Infinity;
+  showConflicts(latest);
+};
 
 export function showConflicts(status) {
   latest = status;
   const copies = new Set(status.conflicts.map((conflict) => conflict.copy));
   for (const [copy, card] of cards) if (!copies.has(copy) && !card.typed()) cards.delete(copy);
-  for (const conflict of status.conflicts) if (!cards.has(conflict.copy)) cards.set(conflict.copy, newCard(conflict, cards.size < openAtFirst));
-  keyed($("conflicts"), [...cards], ([copy]) => copy, ([, card]) => card.node);
+  for (const conflict of status.conflicts) {
+    if (!cards.has(conflict.copy)) cards.set(conflict.copy, newCard(conflict, copies.size === 1));
+  }
+  keyed($("conflicts"), [...cards].slice(0, mostCards), ([copy]) => copy, ([, card]) => card.node);
+  Object.assign($("more-conflicts"), { hidden: cards.size <= mostCards, textContent: `Show all ${cards.size} conflicts` });
   for (const card of cards.values()) card.refresh(status.head);
   $("needs").hidden = !cards.size && !$("problems").children.length;
 }
 
-function pane(title, version, tag, marked, keep) {
-  let text = el("p.quiet", version.exists ? omissions[version.omitted] : "The note was removed.");
-  if (version.exists && !version.omitted) {
-    const lines = version.text.replace(/\n$/, "").split("\n").map((text, i) => [marked.has(i + 1) ? tag : "span", text]);
-    text = fill(el("div.text", { tabIndex: 0 }), lines, (l) => line(...l));
-  }
-  return el("figure.file", el("figcaption", el("span.path", title), keep), text);
-}
+const pane = (title, version, other) => el("figure.file", el("figcaption", title), content(version, other.text));
 
 function newCard({ path, copy }, open) {
-  const writer = copy.match(/\.conflict-([a-z0-9-]+)-\d{8}-\d{6}/)?.[1];
-  const panes = el("div.panes");
+  const writer = copy.match(/\.conflict-([a-z0-9-]+)-\d{8}-\d{6}/)?.[1] ?? "the copy";
+  const choices = new Map();
+  const versions = el("div.versions");
   const error = el("p.warning", { hidden: true, role: "alert" });
   const editor = el("textarea", { rows: 14, spellcheck: false, ariaLabel: "The joined text" });
-  const join = button(".join", "Edit both into one", () => edit(true));
-  const both = button(".keep-both", "Keep both", () => keep("both")());
+  const settle = button(".primary.settle", "Save these choices", () => resolve("text", sides.seen, chooser.text()));
+  const left = el("span.quiet", { role: "status" });
+  const join = button(".join", "Edit by hand", () => edit(true));
+  const keep = (which, label) => button(".link.keep-" + which, label, () => mayDiscard() && resolve(which, sides.seen));
+  const both = keep("both", "both");
+  const whole = el("span.whole", "Or keep", keep("note", "the whole note"), keep("copy", "the whole copy"), both);
+  const buttons = el("div.buttons", { hidden: true }, settle, join, left, whole);
   const editing = el("div.editing", { hidden: true }, editor,
     el("div.buttons", button(".primary.save", "Save as the note", save), button("", "Discard", discard)));
   const node = el("details.card.conflict", { open, ontoggle: () => refresh(latest.head) },
-    el("summary", el("strong", "Two versions of "), el("span.path", path)), panes, error, el("div.buttons", both, join), editing);
-  let sides, head, draft, basis;
+    el("summary", el("strong", "Two versions of "), el("span.path", path)), versions, error, buttons, editing);
+  let sides, chooser, head, draft, basis;
 
   const typed = () => !editing.hidden && editor.value !== draft;
-  const complain = (...content) => {
-    error.replaceChildren(...content.flat());
-    error.hidden = !content.length;
+  const mayDiscard = () => !typed() || confirm("Discard what you typed?");
+  const complain = (...words) => {
+    error.replaceChildren(...words.flat());
+    error.hidden = !words.length;
   };
 
+  function showButtons() {
+    buttons.hidden = false;
+    settle.hidden = left.hidden = !editing.hidden || !chooser.total;
+    settle.disabled = chooser.left() > 0;
+    left.textContent = chooser.left() ? `${chooser.left()} left to choose` : "";
+    join.hidden = !editing.hidden || !sides.joined;
+    both.hidden = !chooser.total;
+    whole.firstChild.textContent = chooser.total ? "Or keep" : "Keep";
+  }
+
+  // Beside the editor the versions are whole, since any part of them can change while the person types.
+  function showVersions() {
+    const { note_version: note, copy_version: other } = sides;
+    const panes = () => el("div.panes", pane("The note now", note, other), pane(`From ${writer}`, other, note));
+    chooser = clashes(sides.pieces, writer, choices, showButtons);
+    versions.replaceChildren(...(chooser.total && editing.hidden ? chooser.nodes : [panes()]));
+    for (const box of versions.querySelectorAll(".file .text")) {
+      box.scrollTop = (box.querySelector("mark")?.offsetTop ?? 0) - box.clientHeight / 2;
+    }
+    showButtons();
+  }
+
   function edit(on) {
-    [editing.hidden, join.hidden] = [!on, on || !sides?.joined];
+    editing.hidden = !on;
+    showVersions();
     if (!on) return;
-    editor.value = sides.joined;
+    editor.value = chooser.left() < chooser.total ? chooser.text() : sides.joined;
     [draft, basis] = [editor.value, sides.seen];
     editor.focus();
   }
 
   function discard() {
-    if (typed() && !confirm("Discard what you typed?")) return;
+    if (!mayDiscard()) return;
     edit(false);
     complain();
     showConflicts(latest);
     join.focus();
   }
 
-  async function resolve(keep, seen, text) {
+  async function resolve(which, seen, text) {
     node.inert = true;
     try {
-      const outcome = await call("resolve", { note: copy, keep, seen, text });
+      const outcome = await call("resolve", { note: copy, keep: which, seen, text });
       edit(false);
-      done("Resolved.", outcome);
+      done("Settled.", outcome);
       showConflicts(latest);
     } catch (refusal) {
       complain(failure(refusal));
@@ -85,8 +115,6 @@ function newCard({ path, copy }, open) {
       node.inert = false;
     }
   }
-
-  const keep = (which) => () => (!typed() || confirm("Discard what you typed?")) && resolve(which, sides.seen);
 
   function save() {
     // A textarea has only line feeds.
@@ -105,16 +133,8 @@ function newCard({ path, copy }, open) {
       if (head === now && (typed() || refusal.code !== "not_found")) complain(failure(refusal));
       return;
     }
-    const lines = parse(sides.diff);
-    const only = (sign, side) => new Set(lines.filter((l) => l.sign === sign).map((l) => l[side]));
-    panes.replaceChildren(
-      pane("The note now", sides.note_version, "mark", only("-", "from"), button(".keep-note", "Keep this", keep("note"))),
-      pane(`The copy from ${writer}`, sides.copy_version, "mark", only("+", "to"), button(".keep-copy", "Keep this", keep("copy"))));
-    join.hidden = !editing.hidden || !sides.joined;
-    both.hidden = !sides.joined;
-    for (const box of panes.querySelectorAll(".text")) box.scrollTop = (box.querySelector("mark")?.offsetTop ?? 0) - box.clientHeight / 2;
+    showVersions();
   }
 
-  join.hidden = both.hidden = true;
   return { node, typed, refresh };
 }
