@@ -27,9 +27,9 @@ func blob(base object.Hash, head, tail int, middle string) Delta {
 	return Delta{Kind: object.KindBlob, Base: base, Head: head, Tail: tail, Size: len(middle), middle: []byte(middle)}
 }
 
-func TestAnEventOfVersion1IsRead(t *testing.T) {
+func TestAnEventOfVersion2IsRead(t *testing.T) {
 	store, base := storeWith(t, earlier)
-	event, err := DecodeEvent(fmt.Appendf(nil, "\x01"+`{"head":"%s","remote":"","branch":"main","later":true,`+
+	event, err := DecodeEvent(fmt.Appendf(nil, "\x02"+`{"head":"%s","remote":"","branch":"main","later":true,`+
 		`"objects":[{"kind":3,"base":"%[1]s","head":3,"tail":8,"size":6}]}`+"\nundone", base))
 	if err != nil || event.Head != base || event.Branch != "main" {
 		t.Fatalf("got %+v, %v", event, err)
@@ -44,13 +44,13 @@ func TestAnEventOfVersion1IsRead(t *testing.T) {
 
 func TestAnEventPastTheLimitsIsRefusedInBoundedMemory(t *testing.T) {
 	store, base := storeWith(t, make([]byte, maxObject))
-	header := func(json string) []byte { return []byte("\x01" + json + "\n") }
+	header := func(json string) []byte { return []byte("\x02" + json + "\n") }
 	objects := func(deltas ...Delta) []byte { return Event{Objects: deltas}.Encode() }
 	for name, data := range map[string][]byte{
 		"empty":                    nil,
 		"too long":                 objects(blob(object.Hash{}, 0, 0, strings.Repeat("x", MaxEvent))),
 		"a long header":            Event{Branch: strings.Repeat("x", maxHeader)}.Encode(),
-		"a header with no end":     []byte("\x01{}"),
+		"a header with no end":     []byte("\x02{}"),
 		"deep nesting":             header(`{"x":` + strings.Repeat("[", maxHeader/2)),
 		"too many objects":         objects(slices.Repeat([]Delta{blob(object.Hash{}, 0, 0, "")}, maxObjects+1)...),
 		"a header full of objects": header(`{"objects":[` + strings.Repeat("{},", maxHeader/3-10) + `{}]}`),
@@ -73,7 +73,7 @@ func TestAnEventPastTheLimitsIsRefusedInBoundedMemory(t *testing.T) {
 			t.Errorf("%s: %v, after allocating %d MiB", name, err, used>>20)
 		}
 	}
-	if _, err := DecodeEvent([]byte("\x02{}\n")); !errors.Is(err, ErrVersion) {
+	if _, err := DecodeEvent([]byte("\x03{}\n")); !errors.Is(err, ErrVersion) {
 		t.Errorf("a later version: %v", err)
 	}
 }
@@ -82,7 +82,7 @@ func FuzzDecodeEvent(f *testing.F) {
 	_, base := storeWith(f, earlier)
 	f.Add(Event{Head: base, Branch: "main", Halted: true}.Encode())
 	f.Add(Event{Objects: []Delta{blob(base, 64, 128, "new"), blob(object.Hash{}, 0, 0, "whole\n")}}.Encode())
-	f.Add([]byte("\x01{\"objects\":[{\"kind\":1,\"size\":2,\"head\":9}],\"problems\":[{}]}\nab"))
+	f.Add([]byte("\x02{\"objects\":[{\"kind\":1,\"size\":2,\"head\":9}],\"problems\":[{}]}\nab"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		event, err := DecodeEvent(data)
 		if err != nil {

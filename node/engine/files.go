@@ -94,8 +94,15 @@ func (e *Engine) move(m worktree.Move, taken []worktree.Edit) error {
 		defer f.release()
 		lock = func() error { return e.lockFor(taken) }
 	}
-	if err := e.Clone.Mover().Move(m, lock); err != nil {
-		f.unfinished = e.Clone.Mover().Unfinished()
+	err := e.Clone.Mover().Move(m, lock)
+	if now := e.World.Now(); f.sweep.at.IsZero() || f.sweep.at.After(now.Add(firstSweep)) {
+		f.sweep = backoff{at: now.Add(firstSweep), wait: firstSweep}
+	}
+	if err != nil {
+		// A failure of the disk may have come at any point of the move, and Recover finds out which.
+		_, dirty := errors.AsType[*worktree.DirtyError](err)
+		_, unsafe := errors.AsType[*worktree.UnsafeError](err)
+		f.unfinished = e.Clone.Mover().Unfinished() || !dirty && !unsafe && !errors.Is(err, repo.ErrBusy)
 		return err
 	}
 	e.seen.Head = m.To
@@ -103,9 +110,6 @@ func (e *Engine) move(m worktree.Move, taken []worktree.Edit) error {
 		e.outbox.cameWith(m.Publish)
 	}
 	e.checkDrops(m.From, m.To)
-	if now := e.World.Now(); f.sweep.at.IsZero() || f.sweep.at.After(now.Add(firstSweep)) {
-		f.sweep = backoff{at: now.Add(firstSweep), wait: firstSweep}
-	}
 	return nil
 }
 

@@ -297,8 +297,13 @@ func (m *machine) Send(key roster.Key, _ string, event replication.Event) {
 func (m *machine) gives(head object.Hash, data []byte) {
 	m.w.mustBeClean(m, data)
 	m.mustBeMarked(head)
-	if !head.IsZero() {
-		m.sentAll(head)
+	if head.IsZero() {
+		return
+	}
+	m.sentAll(head)
+	m.w.require(!m.w.ledger.halfMade[head], "no half-made undo leaves", "%s sends %s", m.name, head.Short())
+	// An undo that is on no disk yet is lost if this message is and the power is cut. It counts once it is on one.
+	if m.clone.flushed == m.clone.head || m.w.git.Graph.Contains(m.clone.flushed, head) {
 		m.w.published(m, head)
 	}
 }
