@@ -41,9 +41,16 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
-	shell, err := interp.New(interp.StdIO(os.Stdin, os.Stdout, os.Stderr), interp.Params(append([]string{"--"}, args[1:]...)...))
+	shell, err := interp.New(interp.StdIO(os.Stdin, os.Stdout, os.Stderr), interp.AccessHandler(exists),
+		interp.Params(append([]string{"--"}, args[1:]...)...))
 	if err != nil {
 		return err
 	}
 	return shell.Run(context.Background(), script)
+}
+
+// exists answers `test -x` and its like. Windows has no permission bits for them to read.
+func exists(_ context.Context, path string, _ interp.AccessMode) error {
+	_, err := os.Stat(path)
+	return err
 }

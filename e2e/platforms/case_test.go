@@ -3,7 +3,6 @@
 package platforms
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -75,28 +74,33 @@ func awaitFiles(m *testbed.Machine, want ...string) {
 }
 
 func TestCaseOnlyRenamesArrive(t *testing.T) {
-	for name, rename := range map[string][3]string{
-		"a file":   {"raw/aws/sqs.txt", "raw/aws/SQS.txt", "raw/aws/SQS.txt=fila"},
-		"a folder": {"raw/aws", "raw/AWS", "raw/AWS/sqs.txt=fila"},
-	} {
-		for _, side := range []string{"linux", "mac"} {
-			t.Run(name+" on "+side, func(t *testing.T) {
-				w, linux, mac := casePair(t, map[string]string{"raw/aws/sqs.txt": "fila"})
-				m := map[string]*testbed.Machine{"linux": linux, "mac": mac}[side]
-				expect.NoError(t, errors.Join(os.Rename(m.Path(rename[0]), m.Path("raw/x")), os.Rename(m.Path("raw/x"), m.Path(rename[1]))))
-				awaitFiles(linux, rename[2])
-				awaitFiles(mac, rename[2])
-				w.Settle()
-			})
-		}
+	byHand := func(m *testbed.Machine, from, to string) { expect.NoError(m.World.T, os.Rename(m.Path(from), m.Path(to))) }
+	withGit := func(m *testbed.Machine, from, to string) {
+		m.Locked(func() { // git cannot change a folder's case in one step
+			m.Git("mv", from, "raw/x")
+			m.Git("mv", "raw/x", to)
+		})
 	}
-}
-
-func TestCaseOnlyRenameThatIsStagedArrives(t *testing.T) {
-	w, linux, mac := casePair(t, map[string]string{"raw/sqs.txt": "fila"})
-	mac.Git("mv", "raw/sqs.txt", "raw/SQS.txt")
-	awaitFiles(linux, "raw/SQS.txt=fila")
-	w.Settle()
+	for name, test := range map[string]struct {
+		onMac    bool
+		rename   func(m *testbed.Machine, from, to string)
+		from, to string
+		want     string
+	}{
+		"a file on Linux":              {false, byHand, "raw/aws/sqs.txt", "raw/aws/SQS.txt", "raw/aws/SQS.txt=fila"},
+		"a folder on Linux":            {false, byHand, "raw/aws", "raw/AWS", "raw/AWS/sqs.txt=fila"},
+		"a file on the Mac":            {true, byHand, "raw/aws/sqs.txt", "raw/aws/SQS.txt", "raw/aws/SQS.txt=fila"},
+		"a file on the Mac with git":   {true, withGit, "raw/aws/sqs.txt", "raw/aws/SQS.txt", "raw/aws/SQS.txt=fila"},
+		"a folder on the Mac with git": {true, withGit, "raw/aws", "raw/AWS", "raw/AWS/sqs.txt=fila"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, linux, mac := casePair(t, map[string]string{"raw/aws/sqs.txt": "fila"})
+			test.rename(map[bool]*testbed.Machine{false: linux, true: mac}[test.onMac], test.from, test.to)
+			awaitFiles(linux, test.want)
+			awaitFiles(mac, test.want)
+			w.Settle()
+		})
+	}
 }
 
 func TestCaseTwinsStayInTheTreeUntilOneIsRenamed(t *testing.T) {
