@@ -41,6 +41,39 @@ func cross(b *testing.B, from, to *testbed.Machine, send func(), message testbed
 	return took
 }
 
+// crossUndo spoils a note, and times the undo from one machine to the other.
+func crossUndo(b *testing.B, from, to *testbed.Machine, send func(), name, text string) time.Duration {
+	op := operation(from, "update concept: Nota")
+	rest(from.World.Running()...)
+	cross(b, from, to, send, op, name, testbed.WithLine(text, 7, "Errado."))
+	rest(from.World.Running()...)
+	return cross(b, from, to, send, operation(from, "revert concept: Nota", op.Op), name, text)
+}
+
+// BenchmarkSlowFlush times an undo where each flush takes 20 ms, as on a Mac. A push flushes nothing.
+func BenchmarkSlowFlush(b *testing.B) {
+	const flush = 20 * time.Millisecond
+	for _, notes := range []int{1_000, 10_000, 100_000} {
+		b.Run(fmt.Sprint(notes, "notes"), func(b *testing.B) {
+			w := world(b, testbed.Options{Notes: notes})
+			laptop, desktop := w.Machine("laptop"), w.Machine("desktop")
+			for _, m := range w.Machines {
+				m.Wrap = []string{"strace", "-f", "--seccomp-bpf", "-qq", "-o", "/dev/null", "-e", "signal=none", "-e", "trace=fsync,fdatasync,syncfs,sync",
+					"-e", fmt.Sprint("inject=fsync,fdatasync,syncfs,sync:delay_exit=", flush.Microseconds())}
+			}
+			start(w, laptop, desktop)
+			pusher, pushed, push := pushing(w)
+			var undo, git samples
+			for n := range *rounds + 1 {
+				name, text := testbed.Seeded(n * (notes - 2) / (*rounds + 1))
+				undo = append(undo, crossUndo(b, laptop, desktop, func() {}, name, text))
+				git = append(git, crossUndo(b, pusher, pushed, push, name, text))
+			}
+			report(b, map[string]float64{"undo-ms": undo.median(), "git-ms": git.median(), "git/undo": git.median() / undo.median()})
+		})
+	}
+}
+
 // BenchmarkArrival times an undo, an operation that adds a note, and two that need a merge.
 func BenchmarkArrival(b *testing.B) {
 	for _, notes := range []int{1_000, 10_000, 100_000} {
@@ -50,14 +83,8 @@ func BenchmarkArrival(b *testing.B) {
 			var undo, git, add, merge samples
 			for n := range *rounds + 1 {
 				name, text := testbed.Seeded(n * (notes - 2) / (*rounds + 1))
-				undoCrossing := func(from, to *testbed.Machine, send func()) time.Duration {
-					op := operation(from, "update concept: Nota")
-					rest(laptop, desktop)
-					cross(b, from, to, send, op, name, testbed.WithLine(text, 7, "Errado."))
-					rest(laptop, desktop)
-					return cross(b, from, to, send, operation(from, "revert concept: Nota", op.Op), name, text)
-				}
-				undo, git = append(undo, undoCrossing(laptop, desktop, func() {})), append(git, undoCrossing(pusher, pushed, push))
+				undo = append(undo, crossUndo(b, laptop, desktop, func() {}, name, text))
+				git = append(git, crossUndo(b, pusher, pushed, push, name, text))
 				rest(laptop, desktop)
 				title := fmt.Sprint("Nova ", n)
 				add = append(add, cross(b, laptop, desktop, func() {}, operation(laptop, "add concept: "+title), "wiki/"+title+".md", testbed.Note(title)))

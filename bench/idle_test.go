@@ -18,6 +18,8 @@ import (
 type footprint struct {
 	cpu               time.Duration
 	resident, written int
+	// anonymous is the part of resident that is no mapped file, which the system cannot take back.
+	anonymous int
 }
 
 func footprintOf(pid int) (f footprint) {
@@ -34,12 +36,16 @@ func footprintOf(pid int) (f footprint) {
 	if _, rest, found := strings.Cut(read("io"), "\nwrite_bytes: "); found {
 		f.written = number(strings.Fields(rest)[0])
 	}
+	if _, rest, found := strings.Cut(read("status"), "\nRssAnon:"); found {
+		f.anonymous = number(strings.Fields(rest)[0]) << 10
+	}
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
 	for _, list := range lists {
 		children, _ := os.ReadFile(list)
 		for child := range strings.FieldsSeq(string(children)) {
 			c := footprintOf(number(child))
 			f.cpu, f.resident, f.written = f.cpu+c.cpu, f.resident+c.resident, f.written+c.written
+			f.anonymous += c.anonymous
 		}
 	}
 	return f
@@ -47,8 +53,14 @@ func footprintOf(pid int) (f footprint) {
 
 // BenchmarkIdle watches the busier of two nodes for a minute, some time after an operation and its undo.
 func BenchmarkIdle(b *testing.B) {
+	for _, notes := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint(notes, "notes"), func(b *testing.B) { watchIdle(b, notes) })
+	}
+}
+
+func watchIdle(b *testing.B, notes int) {
 	const window = time.Minute
-	w, laptop, desktop := pair(b, testbed.Options{Notes: 10_000})
+	w, laptop, desktop := pair(b, testbed.Options{Notes: notes})
 	laptop.Agent("undo", "--op", laptop.Write("wiki/Nova.md", testbed.Note("Nova"))).OK()
 	w.Converge()
 	time.Sleep(window / 2)

@@ -43,13 +43,18 @@ func BenchmarkCatchUp(b *testing.B) {
 	})
 }
 
+// noise is bytes that do not compress.
+func noise(size, seed int) string {
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{byte(seed)}).Read(data)
+	return string(data)
+}
+
 // BenchmarkAttachment is one file of 40 MB that does not compress.
 func BenchmarkAttachment(b *testing.B) {
 	catchUp(b, func(laptop *testbed.Machine, round int) {
-		data := make([]byte, 40_000_000)
-		_, _ = rand.NewChaCha8([32]byte{byte(round)}).Read(data)
 		name := fmt.Sprintf("raw/scan-%d.pdf", round)
-		laptop.Save(name, "%PDF-1.7\n"+string(data))
+		laptop.Save(name, "%PDF-1.7\n"+noise(40_000_000, round))
 		commit(laptop, operation(laptop, "ingest: "+name), name)
 	})
 }

@@ -5,13 +5,13 @@ package testbed
 import (
 	"context"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net"
 	"sync"
+	"time"
 )
 
-// relay is the way to a node's port from other machines. It can be cut.
+// relay is the way to a node's port from other machines. It can be cut, delayed and slowed.
 type relay struct {
 	listener net.Listener
 	target   string
@@ -22,6 +22,21 @@ type relay struct {
 	mu     sync.Mutex
 	open   context.Context
 	hangUp context.CancelFunc
+	line   Line
+}
+
+// Line is how a connection behaves, in each direction. The zero value is as fast as loopback.
+type Line struct {
+	Delay time.Duration
+	// Rate is in bytes a second.
+	Rate int
+}
+
+// ReachedOver says how connections to this machine behave from now on.
+func (m *Machine) ReachedOver(line Line) {
+	m.relay.mu.Lock()
+	defer m.relay.mu.Unlock()
+	m.relay.line = line
 }
 
 func newRelay() (*relay, error) {
@@ -61,9 +76,52 @@ func (r *relay) carry(near net.Conn) {
 		return
 	}
 	defer far.Close()
-	r.workers.Go(func() { _, _ = io.Copy(far, near); end() })
-	r.workers.Go(func() { _, _ = io.Copy(near, far); end() })
+	r.workers.Go(func() { r.forward(ctx, far, near); end() })
+	r.workers.Go(func() { r.forward(ctx, near, far); end() })
 	<-ctx.Done()
+}
+
+// forward copies one direction of a connection, and delivers each piece when the line would.
+func (r *relay) forward(ctx context.Context, to, from net.Conn) {
+	type piece struct {
+		data []byte
+		due  time.Time
+	}
+	underway := make(chan piece, 64)
+	r.workers.Go(func() {
+		defer close(underway)
+		for free := (time.Time{}); ; {
+			data := make([]byte, 8<<10)
+			n, err := from.Read(data)
+			r.mu.Lock()
+			line := r.line
+			r.mu.Unlock()
+			if now := time.Now(); free.Before(now) {
+				free = now
+			}
+			if line.Rate > 0 {
+				free = free.Add(time.Duration(n) * time.Second / time.Duration(line.Rate))
+			}
+			select {
+			case underway <- piece{data[:n], free.Add(line.Delay)}:
+			case <-ctx.Done():
+				return
+			}
+			if err != nil {
+				return
+			}
+		}
+	})
+	for p := range underway {
+		select {
+		case <-time.After(time.Until(p.due)):
+		case <-ctx.Done():
+			return
+		}
+		if _, err := to.Write(p.data); err != nil {
+			return
+		}
+	}
 }
 
 func (r *relay) set(open bool) {
