@@ -23,11 +23,11 @@ func TestTheTortureCatchesMutants(t *testing.T) {
 	}
 	for _, mutant := range []struct{ name, file, find, replace, caught string }{
 		{"the check before a file is replaced", "internal/worktree/inspect.go",
-			`expected = blob == c.From.Hash \|\| blob == c.To.Hash;`, "expected = true;", "typed lines are lost"},
-		{"the look at a replaced file", "internal/worktree/recover.go",
-			`h != s.Old && h != s.New`, "h.IsZero()", "typed lines are lost"},
-		{"the published mark", "node/engine/send.go",
-			`e.Clone.SetMark\(repo.Published, e.outgoing.clear\)`, "func(repo.Mark) error { return nil }(repo.Published)", "before they were marked"},
+			`err != nil \|\| !isOld && !isNew`, "err != nil", "typed lines are lost"},
+		{"the look at a replaced file", "internal/worktree/sweep.go",
+			`bytes != s.Old && bytes != s.New`, "bytes.IsZero()", "typed lines are lost"},
+		{"the published mark", "node/engine/outbox.go",
+			`e.Clone.SetMark\(repo.Published, o.ready\)`, "func(repo.Mark) error { return nil }(repo.Published)", "before they were marked"},
 		{"twins", "oplog/reconcile/twins.go",
 			`func \(r \*Reconciler\) Replaces\(.*\) bool {`, "$0\nif true {\nreturn false\n}", "for a rewind|\"rewound\""},
 	} {
