@@ -24,16 +24,27 @@ func cpuTime(pid int) (total time.Duration) {
 	return total
 }
 
-// BenchmarkPolling watches an idle node with 10,000 notes and the default timers. As on macOS, it has enough
-// watches for git's folders, and too few for the notes'.
+// BenchmarkPolling compares two idle nodes, each alone with 10,000 notes and the default timers. As on macOS, one
+// has enough watches for git's folders, and too few for the notes'.
 func BenchmarkPolling(b *testing.B) {
-	const window = 2 * time.Minute
-	m := testbed.New(b, testbed.Options{Notes: 10_000}).Machine("mac")
-	m.Wrap = []string{"unshare", "--map-root-user", "sh", "-c", `echo 20 >/proc/sys/user/max_inotify_watches && exec "$@"`, "sh"}
-	m.Start("--edit-quiet", "10s", "--remote-poll", "30s")
-	m.World.Until("it polls", func() bool { return m.Status().Polling != "" })
-	time.Sleep(window / 3)
-	before := cpuTime(m.PID())
+	const window = 3 * time.Minute
+	nodes := map[string]*testbed.Machine{}
+	for name, watches := range map[string]string{"polling": "20", "watching": "1000"} {
+		m := testbed.New(b, testbed.Options{Notes: 10_000}).Machine(name)
+		m.Wrap = []string{"unshare", "--map-root-user", "sh", "-c", `echo $0 >/proc/sys/user/max_inotify_watches && exec "$@"`, watches}
+		m.Start("--edit-quiet", "10s", "--remote-poll", "30s")
+		nodes[name] = m
+	}
+	time.Sleep(window / 4)
+	before := map[string]time.Duration{}
+	for name, m := range nodes {
+		if polls := m.Status().Polling != ""; polls != (name == "polling") {
+			b.Fatalf("%s: polls is %v", name, polls)
+		}
+		before[name] = cpuTime(m.PID())
+	}
 	time.Sleep(window)
-	b.ReportMetric(100*float64(cpuTime(m.PID())-before)/float64(window), "%core")
+	for name, m := range nodes {
+		b.ReportMetric(100*float64(cpuTime(m.PID())-before[name])/float64(window), "%core-"+name)
+	}
 }

@@ -26,6 +26,3 @@ func copyCreationTime(from *syscall.Stat_t, to string) {
 	created, _ := binary.Append(nil, binary.NativeEndian, from.Birthtimespec)
 	_ = unix.Setattrlist(to, &list, created, unix.FSOPT_NOFOLLOW) // not every file system keeps one
 }
-
-// ChangeTime is when the file or its attributes last changed, in nanoseconds. No program can set it back.
-func ChangeTime(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Ctimespec.Nano() }

@@ -31,6 +31,3 @@ func IsPlaceholder(fs.FileInfo) bool { return false }
 
 // copyCreationTime does nothing: Linux has no call that sets it.
 func copyCreationTime(*syscall.Stat_t, string) {}
-
-// ChangeTime is when the file or its attributes last changed, in nanoseconds. No program can set it back.
-func ChangeTime(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Ctim.Nano() }

@@ -122,6 +122,3 @@ func copyAccessList(from, to string) {
 		_ = windows.CloseHandle(handle)
 	}
 }
-
-// ChangeTime is zero, since Windows does not list when a file's attributes last changed.
-func ChangeTime(fs.FileInfo) int64 { return 0 }

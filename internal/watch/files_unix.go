@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 
 	"github.com/fsnotify/fsnotify"
+	"golang.org/x/sys/unix"
 )
 
 // watchFiles reports each path that changes, through a watch on every folder.
@@ -56,4 +58,17 @@ func watchFiles(ctx context.Context, root string, report func(path string)) erro
 		}
 	}
 	return err
+}
+
+// systemStamp asks relative to the folder, which spares the system the rest of the path.
+func systemStamp(dir *os.File, name string) stamp {
+	at := unix.AT_FDCWD
+	if dir != nil {
+		at = int(dir.Fd())
+	}
+	var stat unix.Stat_t
+	if unix.Fstatat(at, name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil {
+		return stamp{}
+	}
+	return stamp{stat.Mtim.Nano(), stat.Ctim.Nano(), stat.Size, stat.Mode&unix.S_IFMT == unix.S_IFDIR}
 }

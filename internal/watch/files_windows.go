@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"os"
 	"path/filepath"
 	"runtime"
 	"unicode/utf16"
@@ -86,4 +87,15 @@ func reportChanges(root string, records []byte, report func(path string)) error 
 		}
 	}
 	return nil
+}
+
+func systemStamp(dir *os.File, name string) stamp {
+	if dir != nil {
+		name = filepath.Join(dir.Name(), name)
+	}
+	info, err := os.Lstat(name)
+	if err != nil {
+		return stamp{}
+	}
+	return stamp{modified: info.ModTime().UnixNano(), size: info.Size(), isDir: info.IsDir()}
 }

@@ -2,7 +2,6 @@ package watch
 
 import (
 	"context"
-	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -10,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"cabecao-node/internal/disk"
 	"cabecao-node/internal/wait"
 )
 
@@ -24,13 +22,14 @@ const (
 // stamp differs after any change to a file, or to the list of a folder's entries.
 type stamp struct {
 	modified, changed, size int64
-	mode                    fs.FileMode
+	isDir                   bool
 }
 
-func stampOf(info fs.FileInfo) stamp {
-	s := stamp{info.ModTime().UnixNano(), disk.ChangeTime(info), info.Size(), info.Mode()}
+// stampOf is the stamp of an entry of an open folder, or of a path if that is nil. It is zero for what is not there.
+func stampOf(dir *os.File, name string) stamp {
+	s := systemStamp(dir, name)
 	// Where times are whole seconds, another save may still get the same one. This stamp then matches no later one.
-	if info.ModTime().Nanosecond() == 0 && time.Since(info.ModTime()).Abs() < coarsestTime {
+	if s.modified%1e9 == 0 && time.Since(time.Unix(0, s.modified)).Abs() < coarsestTime {
 		s.changed = -time.Now().UnixNano()
 	}
 	return s
@@ -69,7 +68,7 @@ func newPoller(root string, report func(path string)) *poller {
 // poll lists the folders that have changed, and then others that hold about that many files.
 func (p *poller) poll(files int) {
 	for dir, known := range p.folders {
-		if info, err := os.Lstat(filepath.Join(p.root, dir)); err != nil || stampOf(info) != known.stamp {
+		if stampOf(nil, filepath.Join(p.root, dir)) != known.stamp {
 			p.list(dir)
 		}
 	}
@@ -86,43 +85,50 @@ func (p *poller) poll(files int) {
 
 // list reports what differs in a folder since it was last listed, and lists the new folders in it.
 func (p *poller) list(dir string) {
-	was := p.folders[dir].entries
-	now, isThere := readFolder(filepath.Join(p.root, dir))
-	p.folders[dir] = now
-	if !isThere && dir != "." {
+	known := p.folders[dir].entries
+	if known == nil {
+		known = map[string]stamp{}
+	}
+	// The stamp comes before the entries, so that a change between the two shows at the next poll.
+	own := stampOf(nil, filepath.Join(p.root, dir))
+	p.folders[dir] = folder{own, known}
+	var names []string
+	var opened *os.File
+	if own.isDir { // what cannot be listed, `git status` reports
+		opened, _ = os.Open(filepath.Join(p.root, dir))
+		defer opened.Close()
+		names, _ = opened.Readdirnames(-1)
+	} else if dir != "." {
 		delete(p.folders, dir)
 	}
-	for name := range was {
-		if _, kept := now.entries[name]; !kept {
-			p.report(path.Join(dir, name))
-		}
+	names = slices.DeleteFunc(names, func(name string) bool { return name[0] == '.' && skipped(name) })
+	for _, name := range names {
+		p.compare(dir, name, stampOf(opened, name))
 	}
-	for name, s := range now.entries {
-		old, existed := was[name]
-		if isOrWasFile := !s.mode.IsDir() || existed && !old.mode.IsDir(); isOrWasFile && s != old {
-			p.report(path.Join(dir, name))
-		}
-		if s.mode.IsDir() && p.folders[path.Join(dir, name)].entries == nil {
-			p.list(path.Join(dir, name))
+	if len(known) > len(names) {
+		slices.Sort(names)
+		for name := range known {
+			if _, kept := slices.BinarySearch(names, name); !kept {
+				delete(known, name)
+				p.report(path.Join(dir, name))
+			}
 		}
 	}
 }
 
-func readFolder(dir string) (f folder, isThere bool) {
-	info, err := os.Lstat(dir) // before the entries, so that a change between the two shows at the next poll
-	if err != nil || !info.IsDir() {
-		return folder{}, false
+// compare takes in the present stamp of a folder's entry.
+func (p *poller) compare(dir, name string, now stamp) {
+	known := p.folders[dir].entries
+	was, existed := known[name]
+	if existed && now == was {
+		return
 	}
-	var entries []fs.FileInfo
-	if opened, err := os.Open(dir); err == nil { // what cannot be listed, `git status` reports
-		entries, _ = opened.Readdir(-1)
-		_ = opened.Close()
+	known[name] = now
+	name = path.Join(dir, name)
+	if !now.isDir || existed && !was.isDir {
+		p.report(name)
 	}
-	f = folder{stampOf(info), make(map[string]stamp, len(entries))}
-	for _, entry := range entries {
-		if !skipped(entry.Name()) {
-			f.entries[entry.Name()] = stampOf(entry)
-		}
+	if now.isDir && p.folders[name].entries == nil {
+		p.list(name)
 	}
-	return f, true
 }

@@ -66,7 +66,7 @@ func (systemDisk) Now() time.Time                           { return time.Now() 
 func (d systemDisk) Lstat(name string) (fs.FileInfo, error) { return os.Lstat(d.abs(name)) }
 func (d systemDisk) InUse(name string) (open, known bool)   { return disk.InUse(d.abs(name)) }
 func (d systemDisk) Inherit(from, to string) error          { return disk.Inherit(d.abs(from), d.abs(to)) }
-func (d systemDisk) MkdirAll(dir string) error              { return os.MkdirAll(d.abs(dir), 0o777) }
+func (d systemDisk) MkdirAll(dir string) error              { return disk.MkdirAll(d.abs(dir)) }
 func (d systemDisk) Rename(from, to string) error           { return disk.Rename(d.abs(from), d.abs(to)) }
 func (d systemDisk) RenameNew(from, to string) error        { return disk.RenameNew(d.abs(from), d.abs(to)) }
 func (d systemDisk) Exchange(a, b string) error             { return disk.Exchange(d.abs(a), d.abs(b)) }

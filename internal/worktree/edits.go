@@ -59,6 +59,13 @@ func (t *Tree) Edits(tree object.Hash) ([]Edit, error) {
 			edits[d.Path] = Edit{Path: d.Path, Head: d.Holds, Behind: true}
 		}
 	}
+	var respelled map[string]bool
+	if traits.IgnoresCase {
+		if err := t.addRespelled(tree, ".", edits); err != nil {
+			return nil, err
+		}
+		respelled = arriving(edits)
+	}
 	var list []Edit
 	namesakes, above, links := newNamesakes(t), map[string]string{}, map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(edits)) {
@@ -70,7 +77,7 @@ func (t *Tree) Edits(tree object.Hash) ([]Edit, error) {
 			link, _ := t.disk.Lstat(file)
 			edit.Gone, edit.OutOfSight = true, link != nil && !link.Mode().IsRegular()
 			links[file] = edit.OutOfSight
-		} else if edit.Gone && info != nil && !info.IsDir() { // it was taken out of the index
+		} else if edit.Gone && info != nil && !info.IsDir() && !respelled[note.Fold(name)] { // taken out of the index
 			edit.Untracked = note.IsLitter(name) || t.brainIgnores(name)
 			edit.OutOfSight = !edit.Untracked
 		}

@@ -19,6 +19,10 @@ import (
 	"cabecao-node/internal/repo"
 )
 
+// anyName lets the index take names that Windows cannot hold, which git would leave out there, and so stage for
+// deletion. No file is written under this setting.
+const anyName = "core.protectNTFS=false"
+
 // indexInfo is the input of `git update-index -z --index-info`, removals first.
 func indexInfo(entries map[string]object.Entry) []byte {
 	info := []byte{}
@@ -82,7 +86,7 @@ func (t *Tree) Finish(m Move, want Index) error {
 	var group errgroup.Group
 	quick := index.Update{File: t.IndexFile(), Root: t.Root, Entries: want.Entries, Tree: want.Tree, Has: has}
 	if len(want.Deferred) > 0 || !quick.Apply() {
-		if err := t.updateIndex(indexInfo(want.Entries), "update-index", "-z", "--index-info"); err != nil {
+		if err := t.updateIndex(indexInfo(want.Entries), "-c", anyName, "update-index", "-z", "--index-info"); err != nil {
 			return err
 		}
 		group.Go(func() error { return t.refresh(want) })
@@ -118,7 +122,8 @@ func (t *Tree) updateIndex(stdin []byte, args ...string) (err error) {
 func (t *Tree) refresh(want Index) error {
 	deferred := setOf(want.Deferred)
 	if len(deferred) > 0 { // or git and Cabeção would take the file that is there for an edit
-		if err := t.updateIndex([]byte(strings.Join(want.Deferred, "\x00")+"\x00"), "update-index", "--skip-worktree", "-z", "--stdin"); err != nil {
+		if err := t.updateIndex([]byte(strings.Join(want.Deferred, "\x00")+"\x00"),
+			"-c", anyName, "update-index", "--skip-worktree", "-z", "--stdin"); err != nil {
 			return err
 		}
 	}

@@ -184,15 +184,18 @@ func TestTheListOfUnsupportedPathsOfVersion1IsRead(t *testing.T) {
 
 func TestWhatCountsAsAnEdit(t *testing.T) {
 	for name, c := range map[string]struct {
-		saved files
-		git   []string
-		want  string
+		saved   files
+		renamed files // saved afterwards
+		git     []string
+		want    string
 	}{
 		"a change, a new file and a removal": {saved: files{"a.md": "new", "c.md": "c", "dir/b.md": ""}, want: "a.md, c.md, dir/b.md gone"},
 		"litter":                             {saved: files{"a.md.swp": "x", ".DS_Store": "x", ".cabecao/db": "x"}},
 		"a cloud's placeholder":              {saved: files{"a.md": "", ".a.md.icloud": "x"}},
 		"a placeholder that git ignores":     {saved: files{"a.md": "", ".a.md.icloud": "x", ".git/info/exclude": "*.icloud"}},
-		"untracked, and not ignored":         {git: []string{"rm", "-q", "--cached", "a.md"}, want: "a.md"},
+		"a rename that changes only the case": {saved: files{"dir/b.md": ""}, renamed: files{"dir/B.md": "b"},
+			git: []string{"config", "core.ignorecase", "true"}, want: "dir/B.md, dir/b.md gone"},
+		"untracked, and not ignored": {git: []string{"rm", "-q", "--cached", "a.md"}, want: "a.md"},
 		"untracked and ignored": {saved: files{".gitignore": "a.md"}, git: []string{"rm", "-q", "--cached", "a.md"},
 			want: ".gitignore, a.md gone untracked"},
 		"untracked, and ignored only here": {saved: files{".git/info/exclude": "a.md"}, git: []string{"rm", "-q", "--cached", "a.md"},
@@ -201,6 +204,7 @@ func TestWhatCountsAsAnEdit(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			b := newBrain(t, files{"a.md": "a", "dir/b.md": "b"})
 			b.save(c.saved)
+			b.save(c.renamed)
 			if c.git != nil {
 				b.Run(c.git...)
 			}
