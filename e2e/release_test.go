@@ -19,11 +19,11 @@ func released(t *testing.T) string {
 	}
 	dir := t.TempDir()
 	build := exec.CommandContext(t.Context(), "sh", "-ec",
-		`git -C .. archive "$0" | tar -x -C "$1"; cd "$1"; go build -buildvcs=false -o node ./cmd/cabecao-node`, commit, dir)
+		`git -C .. archive "$0" | tar -x -C "$1"; cd "$1"; go build -buildvcs=false -o released ./cmd/cabecao-node`, commit, dir)
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("building %s: %v\n%s", commit, err, out)
 	}
-	return filepath.Join(dir, "node")
+	return filepath.Join(dir, "released")
 }
 
 func TestTheReleasedProgramAndThisOneConvergeThroughTheRemote(t *testing.T) {
