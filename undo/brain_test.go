@@ -33,6 +33,8 @@ func lines(changed map[int]string) string {
 type brain struct {
 	Planner
 	t testing.TB
+	// age is how many commits about another note come before each undo.
+	age int
 }
 
 func newBrain(t testing.TB, attributes string, files map[string]string) *brain {
@@ -43,10 +45,10 @@ func newBrain(t testing.TB, attributes string, files map[string]string) *brain {
 		now = now.Add(time.Second)
 		return now
 	}
-	return &brain{p, t}
+	return &brain{Planner: p, t: t}
 }
 
-func (b *brain) fork() *brain { return &brain{b.Planner, b.t} }
+func (b *brain) fork() *brain { return &brain{b.Planner, b.t, b.age} }
 
 // commit saves files, or removes those with no text.
 func (b *brain) commit(m oplog.Message, files map[string]string) *oplog.Commit {
@@ -84,6 +86,9 @@ func (b *brain) do(plan Plan, err error) *oplog.Commit {
 
 func (b *brain) undo(c *oplog.Commit) *oplog.Commit {
 	b.t.Helper()
+	for n := range b.age {
+		b.write("raw/"+string(c.Op), fmt.Sprint(n))
+	}
 	return b.do(b.Undo(Choice{Op: string(c.ID())}))
 }
 
@@ -124,3 +129,26 @@ func (b *brain) hasPage(changed map[int]string, copies ...string) {
 }
 
 func onePage(t testing.TB) *brain { return newBrain(t, "", map[string]string{page: lines(nil)}) }
+
+// finder is a store that finds the commits that change some paths, as a repository does.
+type finder struct {
+	object.Store
+	graph *oplog.Graph
+}
+
+func (f finder) Touching(tip, not object.Hash, paths []string) (found []object.Hash, _ error) {
+	for _, c := range f.graph.Range(tip, not) {
+		if len(c.Parents) < 2 && slices.ContainsFunc(f.graph.Changes(c), func(change object.Change) bool {
+			return slices.Contains(paths, change.Path)
+		}) {
+			found = append(found, c.Hash)
+		}
+	}
+	return found, nil
+}
+
+// aged makes each undo one of an old write, in a store that lets it skip the commits between.
+func (b *brain) aged() *brain {
+	b.age, b.Graph.Store = 70, finder{b.Graph.Store, oplog.NewGraph(b.Graph.Store)}
+	return b
+}

@@ -266,7 +266,21 @@ func TestTheNotesHoldTheWritesThatStand(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) { story(onePage(t)) })
+		t.Run(name+", long after", func(t *testing.T) { story(onePage(t).aged()) })
 	}
+}
+
+func TestAnOldWriteIsUndoneAndRedoneWithoutAReplay(t *testing.T) {
+	b := onePage(t).aged()
+	wrong := b.write(page, lines(at{2: "Wrong."}))
+	b.write(page, lines(at{2: "Wrong.", 8: "Later."}))
+	undo := b.undo(wrong)
+	b.hasPage(at{8: "Later."})
+	plain := b.Reconciler.Files().Plain(undo, nil)
+	if redo := b.undo(undo); !plain || !b.Reconciler.Files().Plain(redo, nil) {
+		t.Errorf("the undo is plain: %v; the redo is not", plain)
+	}
+	b.hasPage(at{2: "Wrong.", 8: "Later."})
 }
 
 func TestExpungeGivesEveryMachineTheSameCommits(t *testing.T) {

@@ -73,7 +73,7 @@ func (r *Reconciler) merging(a, b, remote object.Hash) *merging {
 	fresh := slices.Concat(m.fresh[0], m.fresh[1])
 	doubted, bases := r.doubtful(fresh, a, b), r.Graph.Bases(m.tips[:1], m.tips[1:])
 	var span *oplog.Span
-	names := func(c *oplog.Commit) bool { return len(c.Reverts) > 0 }
+	names := func(c *oplog.Commit) bool { return len(c.Reverts) > 0 && !c.IsUndo() }
 	if len(doubted) > 0 || len(bases) > 1 || slices.ContainsFunc(fresh, names) {
 		span = r.Graph.Span(fresh, a, b)
 		m.corrections = corrections(r.Graph, span, bearOn(span, fresh))

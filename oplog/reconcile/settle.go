@@ -12,10 +12,10 @@ import (
 // Settle checks the commits that tip has over since, which other programs may have made. It returns tip, or a
 // `sync` commit on it that makes the files and the list follow what stands.
 func (r *Reconciler) Settle(tip, since object.Hash) object.Hash {
-	// Whatever is under one of the node's merges was settled to make it.
+	// Whatever is under one of the node's own commits was settled to make it, unless that has been replayed.
 	settled := []object.Hash{since}
 	for _, commit := range r.Graph.Range(tip, since) {
-		if len(commit.Parents) > 1 && madeByNode(commit) {
+		if madeByNode(commit) && (len(commit.Parents) > 1 || r.inPlace(commit)) {
 			settled = append(settled, commit.Hash)
 		}
 	}
@@ -34,13 +34,22 @@ func (r *Reconciler) Settle(tip, since object.Hash) object.Hash {
 	return r.repair(tip, r.doubtful(fresh, tip), joins)
 }
 
+// inPlace reports whether a repair is on the parent that it was made for, which its id tells.
+func (r *Reconciler) inPlace(repair *oplog.Commit) bool {
+	return r.Writer.Derive(repair.Parents, repair.Tree, oplog.Message{Changes: repair.Changes, Reverts: repair.Reverts}).Op == repair.Op
+}
+
 // doubtful keeps the commits whose own change may not be what they mean for the files: undos, twins, and the
 // commits of a folded session. The node's own commits are not among them, so no repair calls for another.
 func (r *Reconciler) doubtful(commits []*oplog.Commit, tips ...object.Hash) []*oplog.Commit {
 	history, twins, folded := r.Graph.At(tips...), r.Files().Twins(commits), r.Files().Folds(commits)
 	return slices.DeleteFunc(slices.Clone(commits), func(c *oplog.Commit) bool {
+		if c.TakesBack() {
+			return r.Graph.Target(c) != nil && len(history.Namers(c.Reverts[0])) == 1 && len(history.Related(c)) == 0 &&
+				r.Files().Plain(c, slices.DeleteFunc(slices.Clone(commits), r.Graph.At(c.Hash).Has))
+		}
 		repeats := c.IsWrite() && (len(twins[c.Hash])+len(folded[c.Hash]) > 0 || len(history.Related(c)) > 0)
-		return !repeats && !c.TakesBack() && (len(c.Parents) > 1 || !madeByNode(c) || !c.Replayed())
+		return !repeats && (len(c.Parents) > 1 || !madeByNode(c) || r.inPlace(c))
 	})
 }
 
@@ -68,7 +77,7 @@ func (r *Reconciler) repair(tip object.Hash, doubted []*oplog.Commit, joins bool
 	}
 	title := r.Writer.Config(tree).Say("sync: desfazer aplicado de novo", "sync: undo applied again")
 	message := oplog.Message{Changes: append([]string{title + byNode}, slices.Compact(lines)...), Reverts: names}
-	return r.Writer.Derive([]object.Hash{tip}, tree, message).Hash
+	return r.Writer.Derive([]object.Hash{tip}, r.Writer.WithCatalog(tree), message).Hash
 }
 
 // bearOn lists the writes whose standing the commits bear on.

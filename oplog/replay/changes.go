@@ -144,7 +144,7 @@ func (n *Note) versions(c change) (versions []merge.File, known bool) {
 			version := asFile(part.to.Path, changed.To)
 			switch tree = commit.Tree; {
 			case !is:
-			case !version.Exists() || !changed.From.Exists():
+			case version.Exists() != changed.From.Exists() && len(n.renames(commit)) > 0:
 				return nil, false
 			case commit.IsWrite() || len(commit.Parents) > 1:
 				versions = append(versions, version)

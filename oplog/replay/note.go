@@ -140,9 +140,13 @@ func (n *Note) stepwise(c change, file merge.File) (_ merge.File, clean bool) {
 	versions, clean := n.versions(c)
 	clean = clean && len(c.parts) > 0
 	for i := 1; clean && i < len(versions); i++ {
-		file, clean = n.mergeFile(versions[i-1], file, versions[i])
+		if versions[i-1].Exists() && versions[i].Exists() {
+			file, clean = n.mergeFile(versions[i-1], file, versions[i])
+		} else { // it was deleted, or made anew
+			file = versions[i]
+		}
 	}
-	return file, clean
+	return file, clean && file.Exists()
 }
 
 func (n *Note) mergeFile(base, ours, theirs merge.File) (merge.File, bool) {

@@ -34,6 +34,9 @@ func (m Merger) TakeBack(head object.Hash, targets []*oplog.Commit) Undoing {
 	message.Op += oplog.ID(object.Sum(object.KindCommit, []byte(head.String()+message.String())).String())
 	draft := m.Writer.Put(object.Commit{Tree: tree, Parents: []object.Hash{head},
 		Author: before.Committer, Committer: before.Committer, Message: message.String()})
+	if len(clashed) == 0 && m.Plain(draft, nil) {
+		return Undoing{Tree: tree, Flips: true}
+	}
 	span := m.Graph.Span([]*oplog.Commit{draft}, draft.Hash)
 	p := m.Replay(span, []*oplog.Commit{draft}, draft.Hash)
 	notes := p.Notes()
