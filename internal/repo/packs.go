@@ -168,23 +168,23 @@ func (o *Objects) Generation(h object.Hash) (uint64, bool) {
 	// Past a few hundred commits, git works them all out sooner than the walk would end.
 	if g.misses++; g.misses%walkedBeforeAsking == 0 && g.misses <= 2*walkedBeforeAsking {
 		g.close()
-		_ = o.writeGenerations(context.Background())
+		_ = o.writeGenerations(context.Background(), "--split")
 	}
 	return 0, false
 }
 
 const walkedBeforeAsking = 600
 
-func (o *Objects) writeGenerations(ctx context.Context) error {
+func (o *Objects) writeGenerations(ctx context.Context, how ...string) error {
 	return o.repo.PastLocks(func() error {
-		_, err := o.repo.Git.Run(ctx, "commit-graph", "write", "--reachable", "--split", "--no-progress")
+		_, err := o.repo.Git.Run(ctx, append([]string{"commit-graph", "write", "--reachable", "--no-progress"}, how...)...)
 		return err
 	})
 }
 
-// WriteGenerations has git record the generations of all commits.
+// WriteGenerations has git record the generations of all commits, and the paths that they change, for Touching.
 func (o *Objects) WriteGenerations(ctx context.Context) error {
-	err := o.writeGenerations(ctx)
+	err := o.writeGenerations(ctx, "--split=replace", "--changed-paths")
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.generations.close()
