@@ -11,6 +11,7 @@ import (
 	"cabecao-node/internal/patch"
 	"cabecao-node/internal/problem"
 	"cabecao-node/oplog"
+	"cabecao-node/oplog/history"
 	"cabecao-node/oplog/reconcile"
 )
 
@@ -119,7 +120,7 @@ func Indented(rows []string) string {
 func Describe(c *oplog.Commit) string {
 	what := c.Subject
 	if len(c.Changes) > 0 {
-		what = c.Changes[0]
+		what = history.English(c.Changes[0])
 	}
 	return oplog.OneLine(fmt.Sprintf("%s (%s, %s)", what, c.Writer(), c.Author.When.Local().Format("2006-01-02 15:04")))
 }

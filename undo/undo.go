@@ -31,6 +31,33 @@ func (p Planner) Undo(choice Choice) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
+	return p.undo(choice, rows, ask)
+}
+
+// UndoEach is Undo for one or more operations or edits, given newest first, such as a run of typing. It leaves
+// out those that are undone, unless all are.
+func (p Planner) UndoEach(ids []string, anyway bool) (Plan, error) {
+	var rows []oplog.Row
+	var ask bool
+	var undone error
+	for _, id := range ids {
+		one, asks, err := p.choose(Choice{Op: id})
+		switch {
+		case refusal.Is(err, refusal.AlreadyUndone):
+			undone = err
+		case err != nil:
+			return Plan{}, err
+		case !slices.ContainsFunc(rows, func(row oplog.Row) bool { return row.ID() == one[0].ID() }):
+			rows, ask = append(rows, one[0]), ask || asks
+		}
+	}
+	if len(rows) == 0 {
+		return Plan{}, undone
+	}
+	return p.undo(Choice{Op: string(rows[0].ID()), Anyway: anyway}, rows, ask)
+}
+
+func (p Planner) undo(choice Choice, rows []oplog.Row, ask bool) (Plan, error) {
 	plan := p.plan(p.tree(), "Undo "+problem.Count(len(rows), "operation")+":")
 	for _, row := range rows {
 		lines := row.RevertLines()

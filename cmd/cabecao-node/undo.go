@@ -1,10 +1,8 @@
 package main
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -18,54 +16,92 @@ import (
 
 const minute = "2006-01-02 15:04"
 
+func init() { commands = append(commands, (*app).redoCommand) }
+
+// undoing is what `undo` and `redo` are asked.
+type undoing struct {
+	api.UndoRequest
+	dryRun bool
+}
+
+func (u *undoing) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&u.Anyway, "anyway", false, "if later changes clash, put what clashes back too, after showing it")
+	flags.DurationVar(&u.Wait, "wait", 0, "fail unless every machine has it within this time")
+	flags.BoolVar(&u.dryRun, "dry-run", false, "show what would change, and change nothing")
+}
+
+func (u *undoing) run(a *app, cmd *cobra.Command, args []string, text func(api.Outcome)) error {
+	u.ID = strings.Join(args, "")
+	switch changed := cmd.Flags().Changed; {
+	case len(args) > 0 && (changed("op") || changed("session")):
+		return refusal.New(refusal.Usage, "give one id, not two")
+	case changed("op") && u.Op == "" || changed("session") && u.Session == "" || len(args) > 0 && u.ID == "":
+		return refusal.New(refusal.InvalidArgument, "the id is empty")
+	case u.Wait < 0:
+		return refusal.New(refusal.Usage, "--wait cannot be negative")
+	case u.dryRun:
+		in := api.PreviewRequest{Choice: u.Choice, Meant: u.Meant, Caller: a.caller(cmd)}
+		return call(a, cmd, api.Preview, in, sayPreview)
+	}
+	return callAsking(a, cmd, api.Undo, func(caller undo.Caller) api.UndoRequest {
+		u.Caller = caller
+		return u.UndoRequest
+	}, text)
+}
+
 func (a *app) undoCommand() *cobra.Command {
-	var choice undo.Choice
+	var u undoing
 	var list api.ListRequest
-	var listing, dryRun bool
-	var wait time.Duration
+	var listing bool
 	cmd := &cobra.Command{
-		Use:   "undo",
-		Short: "Undo an operation or a session, on every machine; undoing an undo redoes",
-		Example: "  cabecao-node undo\n  cabecao-node undo --dry-run\n  cabecao-node undo --list --edits\n  cabecao-node undo --op 01M79D4Q --wait 10s\n" +
-			"  cabecao-node undo --session 01M79D4AFWB93BEMF0A5SXPNQB",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return fmt.Errorf("an id goes after --op or --session, as in: cabecao-node undo --op %.40q", args[0])
-			}
-			return nil
-		},
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		Use:   "undo [ID]",
+		Short: "Undo an operation, an edit or a session, on every machine",
+		Long: "With no ID, undoes the newest operation, and asks first if there is a newer edit.\n" +
+			"ID is any that `history` shows, or its first 8 or more characters. Undoing an undo redoes.",
+		Example: "  cabecao-node undo\n  cabecao-node undo --dry-run\n  cabecao-node undo --list --edits\n" +
+			"  cabecao-node undo 01M79D4Q --wait 10s\n  cabecao-node undo --session 01M79D4AFWB93BEMF0A5SXPNQB",
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
 			switch changed := cmd.Flags().Changed; {
+			case listing && len(args) > 0:
+				return refusal.New(refusal.Usage, "--list takes no id; --session ID lists one session")
 			case listing:
-				list.Session = choice.Session
+				list.Session = u.Session
 				return call(a, cmd, api.List, list, sayOperations)
 			case changed("limit") || changed("edits"):
 				return refusal.New(refusal.Usage, "--limit and --edits go with --list")
-			case changed("op") && choice.Op == "" || changed("session") && choice.Session == "":
-				return refusal.New(refusal.InvalidArgument, "the id is empty")
-			case wait < 0:
-				return refusal.New(refusal.Usage, "--wait cannot be negative")
-			case dryRun:
-				return call(a, cmd, api.Preview, api.PreviewRequest{Choice: choice, Caller: a.caller(cmd)}, sayPreview)
 			}
-			return callAsking(a, cmd, api.Undo, func(caller undo.Caller) api.UndoRequest {
-				return api.UndoRequest{Choice: choice, Caller: caller, Wait: wait}
-			}, sayUndone)
+			return u.run(a, cmd, args, sayUndone)
 		},
 	}
+	u.addFlags(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&choice.Op, "op", "", "the operation's `id`, or its first 8 or more characters")
-	flags.StringVar(&choice.Session, "session", "", "undo, or list, the session with this `id`")
-	flags.BoolVar(&choice.Anyway, "anyway", false, "if later changes clash, put what clashes back too, after showing it")
+	flags.StringVar(&u.Op, "op", "", "the operation's `id`, or its first 8 or more characters")
+	flags.StringVar(&u.Session, "session", "", "undo, or list, the session with this `id`")
 	flags.BoolVar(&listing, "list", false, "list operations, newest first")
 	flags.IntVar(&list.Limit, "limit", api.DefaultLimit, "how many to list, at most 200")
-	flags.BoolVar(&list.Edits, "edits", false, "also list edits made outside Cabeção, which --op can undo too")
-	flags.DurationVar(&wait, "wait", 0, "fail unless every machine has the undo within this time")
-	flags.BoolVar(&dryRun, "dry-run", false, "show what would change, and change nothing")
+	flags.BoolVar(&list.Edits, "edits", false, "also list edits made outside Cabeção, which can be undone too")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "list")
 	cmd.MarkFlagsMutuallyExclusive("op", "session")
 	cmd.MarkFlagsMutuallyExclusive("op", "list")
 	cmd.MarkFlagsMutuallyExclusive("anyway", "list")
+	return cmd
+}
+
+func (a *app) redoCommand() *cobra.Command {
+	var u undoing
+	u.Redo = true
+	cmd := &cobra.Command{
+		Use:   "redo [ID]",
+		Short: "Bring back what was undone, on every machine",
+		Long: "With no ID, takes back the newest undo, and asks first if it is another machine's or something was\n" +
+			"written since. ID is that of an undo, or of what it undid.",
+		Example: "  cabecao-node redo\n  cabecao-node redo 01M79D4Q --dry-run",
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return u.run(a, cmd, args, sayUndone) },
+	}
+	u.addFlags(cmd)
 	return cmd
 }
 
@@ -79,7 +115,11 @@ func sayOperations(listing api.Listing) {
 }
 
 func sayOperation(op history.Row) {
-	facts := []string{op.Date.Local().Format(minute), op.Action}
+	action := op.Action
+	if action == "archive" && strings.HasPrefix(op.Wording[0], "delete") {
+		action = "delete"
+	}
+	facts := []string{op.Date.Local().Format(minute), action}
 	for _, fact := range []*string{op.Client, op.Machine} {
 		if fact != nil {
 			facts = append(facts, *fact)
@@ -89,7 +129,7 @@ func sayOperation(op history.Row) {
 		facts = append(facts, "session "+*op.Session)
 	}
 	say("%s  %s", yellow.paint(string(op.Op)), strings.Join(facts, " · "))
-	sayLines("    ", op.Changes)
+	sayLines("    ", op.Wording)
 	if op.UndoneBy != nil {
 		say("    %s", red.paint("undone by "+string(*op.UndoneBy)))
 	}
@@ -120,14 +160,16 @@ func sayLines(indent string, lines []string) {
 func sayUndone(out api.Outcome) {
 	if out.Op == nil {
 		say("Nothing to change: the files are that way already.")
+		sayLines("", out.Warnings)
 		return
 	}
 	// Someone who repeats `undo` to step further back must see that it went the other way.
-	if len(out.Undone) == 1 && strings.HasPrefix(strings.Join(out.Undone[0].Changes, ""), "revert") {
+	first := strings.Join(out.Undone[0].Wording, "")
+	if len(out.Undone) == 1 && strings.HasPrefix(first, "revert") && !strings.HasPrefix(first, "revert: restore ") {
 		say("Took back an earlier undo:")
 		sayTargets(out.Undone)
 		sayOutcome(out, "To undo it again")
-		say("To go further back, pick from: cabecao-node undo --list")
+		say("To go further back, pick from: cabecao-node history")
 		return
 	}
 	say("Undid %s:", problem.Count(len(out.Undone), "operation"))
@@ -135,26 +177,16 @@ func sayUndone(out api.Outcome) {
 	sayOutcome(out, "To redo")
 }
 
-func sayRestored(out api.Outcome) {
-	if out.Op == nil {
-		sayUndone(out)
-		return
-	}
-	say("Restored, taking back %s:", problem.Count(len(out.Undone), "operation"))
-	sayTargets(out.Undone)
-	sayOutcome(out, "To undo the restore")
-}
-
 func sayTargets(targets []api.Undone) {
 	var lines []string
 	for _, undone := range targets {
-		lines = append(lines, string(undone.Op)+"  "+strings.Join(undone.Changes[:min(len(undone.Changes), 1)], ""))
+		lines = append(lines, string(undone.Op)+"  "+strings.Join(undone.Wording[:min(len(undone.Wording), 1)], ""))
 	}
 	sayLines("  ", lines)
 }
 
 func sayPreview(preview api.Previewed) {
-	say("%s", preview.Title)
+	say("%s", painted(plain(preview.Title)))
 	sayTargets(preview.Undone)
 	sayFiles(preview.Files)
 	say("")
@@ -188,41 +220,4 @@ func sayOutcome(out api.Outcome, back string) {
 	}
 	sayLines("", out.Warnings)
 	say("%s: cabecao-node undo --op %s", back, *out.Op)
-}
-
-func (a *app) restoreCommand() *cobra.Command {
-	var listing, dryRun bool
-	var wait time.Duration
-	cmd := &cobra.Command{
-		Use:     "restore TAG|ID",
-		Short:   "Take every machine back to a restore point, in one commit that can be undone",
-		Example: "  cabecao-node restore --list\n  cabecao-node restore 01M79D4AFWB93BEMF0A5SXPNQB --dry-run\n  cabecao-node restore 01M79D4AFWB93BEMF0A5SXPNQB",
-		Args:    cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if listing == (len(args) == 1) || dryRun && args[0] == "" {
-				return refusal.New(refusal.Usage, "give a restore tag or a consolidation's id, or else --list")
-			}
-			if dryRun {
-				return call(a, cmd, api.Preview, api.PreviewRequest{Point: args[0], Caller: a.caller(cmd)}, sayPreview)
-			}
-			if !listing {
-				return callAsking(a, cmd, api.Restore, func(caller undo.Caller) api.RestoreRequest {
-					return api.RestoreRequest{Point: args[0], Caller: caller, Wait: max(wait, 0)}
-				}, sayRestored)
-			}
-			return call(a, cmd, api.RestorePoints, api.None{}, func(out api.Points) {
-				if len(out.Points) == 0 {
-					say("No restore points. A consolidation makes one when it starts.")
-				}
-				for _, point := range out.Points {
-					say("%s  %s  %s", point.Date.Local().Format(minute), yellow.paint(point.Name()), point.Title)
-				}
-			})
-		},
-	}
-	cmd.Flags().BoolVar(&listing, "list", false, "list the restore points, other machines' too")
-	cmd.Flags().DurationVar(&wait, "wait", 0, "fail unless every machine has the restore within this time")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show what would change, and change nothing")
-	cmd.MarkFlagsMutuallyExclusive("dry-run", "list")
-	return cmd
 }

@@ -77,7 +77,7 @@ func TestDryRunShowsTheDiffAndBindsTheUndoToIt(t *testing.T) {
 	}
 	m.Person("undo", "--op", op, "--dry-run").Fails(1, "already_undone")
 	m.Person("undo", "--list", "--dry-run").Fails(2, "usage")
-	wantIn(t, m.Person("undo", op).Fails(2, "usage").Stderr, "--op")
+	m.Person("undo", op).Fails(1, "already_undone")
 	wantIn(t, text(m, "undo"), "Took back an earlier undo", "Changed 1 file")
 }
 

@@ -31,12 +31,14 @@ type Undone struct {
 	Op      oplog.ID    `json:"op"`
 	Commit  object.Hash `json:"commit"`
 	Changes []string    `json:"changes"`
+	// Wording is Changes in English.
+	Wording []string `json:"wording"`
 }
 
 func undone(targets []*oplog.Commit) []Undone {
 	list := make([]Undone, len(targets))
 	for i, target := range targets {
-		list[i] = Undone{target.ID(), target.Hash, history.Changes(target)}
+		list[i] = Undone{target.ID(), target.Hash, history.Changes(target), history.Wording(target)}
 	}
 	return list
 }

@@ -39,20 +39,25 @@ var List = Define("list", node.Reads, func(n *node.Node, ctx context.Context, in
 	}
 	var head object.Hash
 	var places history.Places
-	err := n.Read(func(e *engine.Engine) error {
+	var rows []oplog.Row
+	err := n.Read(func(e *engine.Engine) (err error) {
 		p := e.Planner(undo.Person)
 		head, places = p.Head, placesOf(e)
-		rows, err := in.rows(p)
-		for _, row := range rows[:min(len(rows), in.Limit)] {
-			out.Operations = append(out.Operations, history.NewRow(row))
-		}
+		rows, err = in.rows(p)
 		return err
 	})
-	contains := history.Under(ctx, n.Tree().Git, head)
-	for i, row := range out.Operations {
-		out.Operations[i].Delivery, out.Operations[i].OnRemote = places.Of(row.Commit, contains)
+	if err != nil {
+		return out, err
 	}
-	return out, err
+	reader := history.OpenCommit(ctx, n.Tree().Repo, n.Contents, head)
+	defer reader.Close()
+	contains := history.Under(ctx, n.Tree().Git, head)
+	for _, listed := range rows[:min(len(rows), in.Limit)] {
+		row := reader.Row(listed)
+		row.Delivery, row.OnRemote = places.Of(row.Commit, contains)
+		out.Operations = append(out.Operations, row)
+	}
+	return out, nil
 })
 
 func (in ListRequest) rows(p undo.Planner) (rows []oplog.Row, err error) {

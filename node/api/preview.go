@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"time"
 
 	"cabecao-node/internal/abort"
 	"cabecao-node/internal/object"
@@ -15,10 +16,13 @@ import (
 	"cabecao-node/undo"
 )
 
-// PreviewRequest names an undo or, with Point, a restore.
+// PreviewRequest names an undo as UndoRequest does or, with Point, At or Note, a restore as RestoreRequest does.
 type PreviewRequest struct {
 	undo.Choice
+	Meant
 	Point  string      `json:"point"`
+	At     time.Time   `json:"at,omitzero"`
+	Note   string      `json:"note"`
 	Caller undo.Caller `json:"caller"`
 }
 
@@ -35,27 +39,44 @@ type Previewed struct {
 // Preview plans an undo or a restore, and changes nothing.
 var Preview = Define("preview", node.Reads, preview)
 
-func preview(n *node.Node, _ context.Context, in PreviewRequest) (Previewed, error) {
+func preview(n *node.Node, ctx context.Context, in PreviewRequest) (Previewed, error) {
 	out := Previewed{Undone: []Undone{}, Warnings: []string{}}
 	// The token's key is kept there, and no node may have run yet.
 	if err := n.Folder().Make(); err != nil {
 		return out, err
 	}
+	restore := RestoreRequest{Point: in.Point, At: in.At, Note: in.Note}
+	restores := restore != RestoreRequest{}
+	restore, err := restore.settled(n, ctx)
+	if err != nil {
+		return out, err
+	}
 	var set patch.Set
-	err := n.Read(func(e *engine.Engine) error {
+	err = n.Read(func(e *engine.Engine) (err error) {
 		p := e.Planner(in.Caller)
-		plan, err := in.plan(p, e.Tags)
+		var plan undo.Plan
+		var warnings []string
+		switch {
+		case restores:
+			plan, warnings, err = restore.plan(e, p)
+			out.Kind = history.Restore
+		case p.Head.IsZero():
+			err = refusal.New(refusal.NothingToUndo, "the brain has no commit yet")
+		default:
+			plan, err = in.plan(p, in.Choice)
+			out.Kind = undoKind(p, plan)
+		}
 		if err != nil {
 			return err
 		}
-		out.Kind, out.Title = previewKind(p, plan), plan.Title
+		out.Title, out.Warnings = plan.Title, append(out.Warnings, warnings...)
 		out.Undone = undone(plan.Targets)
 		// What the plan merged is a draft, which lasts only as long as this turn of the loop.
 		changes := p.Notes(plan)
 		source := patch.Source{Store: n.Tree(), Contents: p.Graph.Contents}
 		set = abort.Must(patch.Load(source, p.Graph.Get(p.Head).Tree, plan.Tree, changes))
 		out.Warnings = append(out.Warnings, uncommitted(n, p, changes)...)
-		if in.Point != "" && n.Live() {
+		if restores && n.Live() {
 			out.Warnings = append(out.Warnings, laterWork(e)...)
 		}
 		err = e.Approve(undo.Caller{Client: in.Caller.Client}, p.Question(plan))
@@ -68,23 +89,7 @@ func preview(n *node.Node, _ context.Context, in PreviewRequest) (Previewed, err
 	return out, err
 }
 
-func (in PreviewRequest) plan(p undo.Planner, tags func() []undo.Point) (undo.Plan, error) {
-	if p.Head.IsZero() {
-		return undo.Plan{}, refusal.New(refusal.NothingToUndo, "the brain has no commit yet")
-	} else if in.Point == "" {
-		return p.Undo(in.Choice)
-	}
-	point, err := p.Point(in.Point, tags())
-	if err != nil {
-		return undo.Plan{}, err
-	}
-	return p.Restore(point), nil
-}
-
-func previewKind(p undo.Planner, plan undo.Plan) history.Kind {
-	if plan.Message.Restores != "" {
-		return history.Restore
-	}
+func undoKind(p undo.Planner, plan undo.Plan) history.Kind {
 	state := p.Graph.At(p.Head)
 	for _, target := range plan.Targets {
 		if !target.IsUndo() || state.IsRedo(target) {

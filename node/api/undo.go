@@ -18,6 +18,7 @@ import (
 // waits briefly for those that are online.
 type UndoRequest struct {
 	undo.Choice
+	Meant
 	Caller undo.Caller   `json:"caller"`
 	Wait   time.Duration `json:"wait"`
 }
@@ -36,9 +37,9 @@ func (in UndoRequest) need() node.Need {
 func undoChoice(n *node.Node, ctx context.Context, in UndoRequest) (Outcome, error) {
 	var warnings []string
 	out, err := once(n, ctx, in.Caller, in.Wait, func(e *engine.Engine, p undo.Planner) (undo.Plan, error) {
-		plan, err := p.Undo(in.Choice)
+		plan, err := in.plan(p, in.Choice)
 		warnings = nil
-		if in.Session != "" {
+		if in.Session != "" || in.isSession(plan) {
 			for _, machine := range offline(e) {
 				if slices.ContainsFunc(plan.Targets, func(c *oplog.Commit) bool { return c.Machine == machine }) {
 					warnings = append(warnings, machine+" is offline, and may have more of this session. "+
