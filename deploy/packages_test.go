@@ -58,7 +58,7 @@ func pack(t *testing.T, version string) string {
 	return dist
 }
 
-func TestTheDebInstallsRunsTheDemoAndGoesAway(t *testing.T) {
+func TestTheDebInstallsSyncsNotesAndGoesAway(t *testing.T) {
 	t.Parallel()
 	dist := pack(t, "1.2.3")
 	container := run(t, "", nil, "docker", "run", "--detach", "--init", "--network", "none", "--volume", dist+":/dist:ro", need(t, baseImage), "sleep", "1200")
@@ -80,6 +80,19 @@ func TestTheDebInstallsRunsTheDemoAndGoesAway(t *testing.T) {
 		if out := as("person", script); !strings.Contains(out, want) {
 			t.Errorf("%s printed no %q:\n%s", script, want, out)
 		}
+	}
+
+	// Only the person may run init, so it gets a terminal.
+	run(t, "", nil, "docker", "exec", "--tty", "--user", "person", container, "bash", "-ec", `cd
+		git config --global user.name Person && git config --global user.email person@example.invalid
+		git init --quiet --bare remote.git && mkdir laptop && echo first > laptop/note.md
+		cabecao-node init laptop --remote remote.git --yes
+		cabecao-node init desktop --remote remote.git --yes`)
+	const edit = `cd && echo second >> desktop/note.md
+		for brain in desktop laptop; do cabecao-node sync --brain $brain >/dev/null; done
+		cat laptop/note.md`
+	if note := as("person", edit); note != "first\nsecond" {
+		t.Errorf("after init and sync, the note is %q", note)
 	}
 
 	page := filepath.Join(t.TempDir(), "cabecao-node.1")

@@ -26,36 +26,50 @@ type Brain struct {
 }
 
 // Locate chooses the brain as Cabeção does: the given folder, else $CABECAO_BRAIN, else the machine file's
-// default, else the brain that the current folder is in.
+// default, else the brain that the current folder is in. A plain brain there comes before the default.
 func Locate(given string) (Brain, error) {
 	machine, err := config.LoadMachine()
 	if err != nil {
 		return Brain{}, refusal.New(refusal.BadConfig, "%v", err).
 			Try("Mend that file, or delete it to use the host's name.")
 	}
-	named := cmp.Or(given, os.Getenv("CABECAO_BRAIN"), machine.DefaultBrain)
-	if rest, ok := strings.CutPrefix(named, "~/"); ok {
-		named = filepath.Join(xdg.Home, rest)
+	around, plain := enclosing()
+	if plain { // Cabeção does not know of such a brain, so its default is not meant
+		machine.DefaultBrain = ""
 	}
-	root, err := filepath.Abs(named)
+	root, err := Absolute(cmp.Or(given, os.Getenv("CABECAO_BRAIN"), machine.DefaultBrain, around))
 	if err == nil {
 		root, err = filepath.EvalSymlinks(root)
 	}
 	if err != nil {
 		return Brain{}, refusal.New(refusal.NotABrain, "the brain's folder cannot be opened: %v", err).
-			Try("Name it with --brain or CABECAO_BRAIN.")
-	}
-	for dir := root; named == "" && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := config.FromFolder(dir); !notABrain(err) {
-			root = dir
-			break
-		}
+			Try("Name it with --brain or CABECAO_BRAIN, or make one with `cabecao-node init`.")
 	}
 	home, err := state.Home()
 	if err != nil {
 		return Brain{}, err
 	}
 	return Brain{Root: root, Machine: machine.Name, State: string(state.Find(home, root))}, nil
+}
+
+// Absolute is the full path of a folder that the person named, perhaps with ~. With no name it is the current one.
+func Absolute(named string) (string, error) {
+	if rest, ok := strings.CutPrefix(named, "~/"); ok {
+		named = filepath.Join(xdg.Home, rest)
+	}
+	return filepath.Abs(named)
+}
+
+// enclosing finds the brain that the current folder is in, if any.
+func enclosing() (root string, plain bool) {
+	dir, _ := os.Getwd()
+	dir, _ = filepath.EvalSymlinks(dir)
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if settings, err := config.FromFolder(dir); !notABrain(err) {
+			return dir, settings.Plain
+		}
+	}
+	return "", false
 }
 
 // Path turns a path typed in the current folder into one in the brain. A relative one is taken from the
@@ -95,7 +109,8 @@ func (b Brain) CheckConfig(strict bool) error {
 	_, err := config.FromFolder(b.Root)
 	if notABrain(err) {
 		return refusal.New(refusal.NotABrain, "%s is not a brain: %v", b.Root, err).
-			Try("Name the brain with --brain. If the file was deleted, run: git restore %s", config.FileName)
+			Try("To sync this folder's notes, or to get back a file that was deleted, run `cabecao-node init`. " +
+				"To use another folder, name it with --brain.")
 	}
 	if !strict || err == nil || errors.Is(err, config.ErrSchemaTooNew) {
 		return nil

@@ -97,7 +97,7 @@ func (n *Node) connect() error {
 	roots, err := n.tree.RevList("--max-parents=0", n.tree.BranchRef())
 	if err != nil || len(roots) == 0 {
 		return refusal.New(refusal.NotABrain, "the branch %q has no commit", n.tree.Synced).
-			Try("Commit .cabecao.json first, or name another branch with --branch.")
+			Try("Run `cabecao-node init` first, or name another branch with --branch.")
 	}
 	config := mesh.Config{Identity: n.net.identity, Brain: roots[len(roots)-1].String()[:16],
 		Shared: n.options.Shared, Roster: n.net.roster,

@@ -12,6 +12,9 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"cabecao-node/internal/durable"
+	"cabecao-node/internal/jsonedit"
 )
 
 const maxMachineName = 32
@@ -37,6 +40,22 @@ func LoadMachine() (Machine, error) {
 		machine.Name = Slug(host)
 	}
 	return machine, nil
+}
+
+// NameMachine puts the name in the machine file, and keeps the rest of it.
+func NameMachine(name string) error {
+	data, err := os.ReadFile(machineFile())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	file, err := jsonedit.Parse(data)
+	if err == nil {
+		err = file.Set(name, "machine")
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", machineFile(), err)
+	}
+	return durable.Rewrite(machineFile(), file.Bytes(), 0o600)
 }
 
 // machineFile is empty for a user without a home folder.
