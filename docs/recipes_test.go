@@ -32,6 +32,7 @@ var recipes = []recipe{
 	{match: `cabecao-node run( --notify=false)?$`, prepare: stopNode, until: idle, want: `INFO running`},
 	{match: `cabecao-node events`, until: write, want: `add concept: `},
 	{match: `cabecao-node open`, prepare: noBrowser, want: `http://127\.0\.0\.1:`},
+	{match: `cabecao-node agents (un)?install`, want: `Done`},
 	{match: `cabecao-node status`, want: `laptop`},
 	{match: `cabecao-node machines$`, want: `desktop .* online`},
 	{match: `cabecao-node doctor`, want: `desktop`},

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -48,7 +49,11 @@ func run(ctx context.Context, args []string) int {
 		a.json = a.json || strings.Contains(" "+strings.Join(args, " ")+" ", " --json ")
 		err = refusal.New(refusal.Usage, "%v", err).Try("Usage: %s\nSee: %s --help", cmd.UseLine(), cmd.CommandPath())
 	}
-	return a.fail(refusal.From(err))
+	code := a.fail(refusal.From(err))
+	if slices.Contains(args, "--hook") { // any other code would fail the agent's tool, or block it
+		return 0
+	}
+	return code
 }
 
 func name(cmd *cobra.Command) string {
@@ -58,10 +63,10 @@ func name(cmd *cobra.Command) string {
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "cabecao-node",
-		Short: "Keep a Cabeção brain the same on all your machines, undos included",
+		Short: "Keep a folder of notes, or a Cabeção brain, the same on all your machines, undos included",
 		Long: "Run a node in each clone of a brain, and every write and undo is on the others in milliseconds.\n" +
 			"Any flag can also be set in the environment: --remote-poll as CABECAO_NODE_REMOTE_POLL.",
-		Example:       "  cabecao-node demo\n  cabecao-node run --brain ~/brain\n  cabecao-node undo",
+		Example:       "  cabecao-node demo\n  cabecao-node init --remote git@example.com:you/notes.git\n  cabecao-node run --brain ~/brain\n  cabecao-node undo",
 		Version:       node.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,

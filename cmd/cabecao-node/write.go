@@ -46,33 +46,6 @@ func (a *app) forgetCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) recordCommand() *cobra.Command {
-	var session string
-	cmd := &cobra.Command{
-		Use:     "record PATH...",
-		Short:   "Commit these files as one operation, so that any tool's writes can be undone",
-		Example: "  cabecao-node record wiki/concepts/Raft.md --as my-script",
-		Args:    cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			paths, err := a.paths(args)
-			if err != nil {
-				return err
-			}
-			return callAsking(a, cmd, api.Record, func(caller undo.Caller) api.RecordRequest {
-				return api.RecordRequest{Paths: paths, Session: session, Caller: caller}
-			}, func(out api.Outcome) {
-				if out.Op == nil {
-					say("Nothing to record: those files are committed already.")
-				} else {
-					sayOutcome(out, "To undo")
-				}
-			})
-		},
-	}
-	cmd.Flags().StringVar(&session, "session", "", "the `id` of the session or consolidation that this belongs to")
-	return cmd
-}
-
 // group is a command that only holds others.
 func group(use, short, example string, commands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Example: example, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {

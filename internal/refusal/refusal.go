@@ -19,6 +19,7 @@ const (
 	AlreadyUndone   Code = "already_undone"
 	Conflict        Code = "conflict"
 	NotDelivered    Code = "not_delivered"
+	TooLate         Code = "too_late"
 	InvalidToken    Code = "invalid_token"
 	PersonOnly      Code = "human_only"
 	NeedsConfirming Code = "confirmation_required"

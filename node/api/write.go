@@ -31,24 +31,3 @@ func forget(n *node.Node, ctx context.Context, in ForgetRequest) (out Forgotten,
 	})
 	return out, err
 }
-
-// RecordRequest names files or folders by their paths in the brain.
-type RecordRequest struct {
-	Paths   []string    `json:"paths"`
-	Session string      `json:"session"`
-	Caller  undo.Caller `json:"caller"`
-}
-
-// Record commits files as one operation.
-var Record = Define("record", node.Writes, record)
-
-func record(n *node.Node, ctx context.Context, in RecordRequest) (Outcome, error) {
-	var made engine.Made
-	if err := n.Change(ctx, func(e *engine.Engine) (err error) {
-		made, err = e.Record(in.Caller, in.Paths, in.Session)
-		return err
-	}); err != nil {
-		return Outcome{}, err
-	}
-	return deliver(n, ctx, made, 0)
-}

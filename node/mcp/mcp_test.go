@@ -16,6 +16,7 @@ import (
 type args = map[string]any
 
 type result struct {
+	Entries []struct{ Op, Kind string }
 	testbed.Data
 	Undone          []struct{ Op string }
 	State           string
@@ -93,6 +94,22 @@ func TestAnAgentUndoesItsSessionOnBothMachines(t *testing.T) {
 	desktop.AwaitText("wiki/A.md", testbed.Note("A"))
 	w.Settle()
 	w.Until("status says synced", func() bool { return a.call("status", nil, "").State == "synced" })
+}
+
+func TestHistoryCanListEdits(t *testing.T) {
+	t.Parallel()
+	laptop := testbed.New(t).Machine("laptop")
+	op := laptop.Write("wiki/A.md", testbed.Note("A"))
+	laptop.Save("wiki/B.md", testbed.Note("B"))
+	laptop.Agent("sync").OK()
+	a := connect(t, laptop, "codex")
+	if rows := a.call("history", args{"edits": true}, "").Entries; len(rows) < 2 || rows[0].Kind != "edit" || rows[1].Op != op {
+		t.Errorf("with edits, the history is %+v", rows)
+	}
+	if rows := a.call("history", args{"note": "wiki/A.md"}, "").Entries; len(rows) != 1 || rows[0].Op != op {
+		t.Errorf("the note's history is %+v", rows)
+	}
+	a.call("history", args{"edits": true, "session": "s"}, "invalid_argument")
 }
 
 func TestAnUndoAnywayTakesAToken(t *testing.T) {
