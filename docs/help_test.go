@@ -79,7 +79,7 @@ func (h help) check(line string) error {
 func TestCommandsAndFlagsExist(t *testing.T) {
 	t.Parallel()
 	h := help{}.read(t, program)
-	for _, wrong := range []string{"cabecao-node redo", "cabecao-node guard on", "x | cabecao-node undo --lis", "cabecao-node status --list"} {
+	for _, wrong := range []string{"cabecao-node reundo", "cabecao-node guard on", "x | cabecao-node undo --lis", "cabecao-node status --list"} {
 		if h.check(wrong) == nil {
 			t.Errorf("%q passes the check", wrong)
 		}

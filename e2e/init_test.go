@@ -153,3 +153,20 @@ func TestAnInitThatIsRefusedLeavesNothing(t *testing.T) {
 		t.Errorf("the folder holds %q", left)
 	}
 }
+
+func TestAPhoneJoinsWithPlainGit(t *testing.T) {
+	t.Parallel()
+	w := emptyWorld(t)
+	laptop := folderOfNotes(w, "laptop", map[string]string{"a.md": "a\n"})
+	initialise(laptop).OK()
+	phone := w.Machine("phone")
+	phone.Save("a.md", phone.Read("a.md")+"from the phone\n")
+	edit := phone.Commit("phone", "a.md")
+	phone.Git("push", "-q")
+	laptop.Person("sync").OK()
+	laptop.AwaitText("a.md", "a\nfrom the phone\n")
+	laptop.Person("undo", "--op", edit, "--yes").OK()
+	laptop.Person("sync").OK()
+	phone.Git("pull", "-q")
+	phone.AwaitText("a.md", "a\n")
+}
