@@ -4,13 +4,16 @@ package history
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"cabecao-node/internal/testbed"
 )
@@ -70,4 +73,63 @@ func BenchmarkPage(b *testing.B) {
 			}
 		})
 	}
+}
+
+// typeInNotes adds that many operations, each of which rewrites a paragraph of one of the seeded notes. They
+// leave the journal alone, since reading it in every commit would slow only `git log -S`.
+func typeInNotes(m *testbed.Machine, notes, operations int) {
+	words := strings.Fields("a reunião é em Lisboa sobre consolidação de notas e decisões que ficaram por tomar ontem")
+	random, texts := rand.New(rand.NewPCG(1, 2)), map[string]string{}
+	var stream strings.Builder
+	for i := range operations {
+		name, seeded := testbed.Seeded(random.IntN(notes))
+		paragraph := make([]string, 40)
+		for j := range paragraph {
+			paragraph[j] = words[random.IntN(len(words))]
+		}
+		if i == 10 {
+			paragraph[0] = "agulha no palheiro"
+		}
+		texts[name] = testbed.WithLine(cmp.Or(texts[name], seeded), 1+random.IntN(20), strings.Join(paragraph, " "))
+		message := testbed.Message{Op: testbed.NewID(), Machine: "seed", Client: "codex", Body: []string{"update: note"}}.String()
+		fmt.Fprintf(&stream, "commit refs/heads/typed\ncommitter seed <seed@example.invalid> %d +0000\ndata %d\n%s\n",
+			time.Now().Unix(), len(message), message)
+		if i == 0 {
+			fmt.Fprintf(&stream, "from %s\n", m.Head())
+		}
+		fmt.Fprintf(&stream, "M 100644 inline %s\ndata %d\n%s\n", name, len(texts[name]), texts[name])
+	}
+	m.GitInput(stream.String(), "fast-import", "--quiet")
+	m.Git("merge", "-q", "--ff-only", "typed")
+}
+
+// BenchmarkPast compares `history` with git in a brain of 10,000 notes and 50,000 operations, with no node
+// running. The figures are processor time, with that of the git processes that the command starts.
+func BenchmarkPast(b *testing.B) {
+	const notes, operations = 10_000, 50_000
+	m := testbed.New(b, testbed.Options{Notes: notes}).Machine("laptop")
+	typeInNotes(m, notes, operations)
+	m.Git("commit-graph", "write", "--reachable")
+	spent := func(want, program string, args ...string) float64 {
+		cmd := m.Command(program, args...)
+		out, err := cmd.Output()
+		if err != nil || !strings.Contains(string(out), want) {
+			b.Fatalf("%q: %v\n%s", args, err, out)
+		}
+		return float64((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Milliseconds())
+	}
+	search := func() float64 { return spent("codex", m.World.Binary, "history", "--text", "agulha no palheiro") }
+	first := search() // it also makes the index
+	name, _ := testbed.Seeded(7)
+	var git, text, versions float64
+	for b.Loop() {
+		git += spent("codex", "git", "log", "-Sagulha no palheiro")
+		text += search()
+		versions += spent("codex", m.World.Binary, "history", name)
+	}
+	n := float64(b.N)
+	b.ReportMetric(git/n, "git-log-S-cpu-ms")
+	b.ReportMetric(text/git, "text/git")
+	b.ReportMetric(first*n/git, "first-text/git")
+	b.ReportMetric(versions/n, "versions-cpu-ms")
 }
