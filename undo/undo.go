@@ -102,7 +102,7 @@ func (p Planner) undo(choice Choice, rows []oplog.Row, ask bool) (Plan, error) {
 	return plan, nil
 }
 
-// newestChange is the newest operation or edit that stands. There must be one.
+// newestChange is the newest operation or edit that stands. It is nil in a brain that has none.
 func (p Planner) newestChange() (commit *oplog.Commit) {
 	for row := range p.Graph.Rows(p.Head) {
 		if commit = row.Commit; row.UndoneBy == "" {
@@ -129,8 +129,12 @@ func (p Planner) choose(choice Choice) (rows []oplog.Row, ask bool, err error) {
 				return []oplog.Row{row}, !own && row.Machine != "", nil
 			}
 		}
-		return nil, false, refusal.New(refusal.NothingToUndo, "there is no operation to undo").
-			Try("Edits made outside Cabeção are listed by `cabecao-node undo --list --edits`.")
+		nothing := refusal.New(refusal.NothingToUndo, "there is no operation to undo")
+		if edit := p.newestChange(); edit != nil && edit.IsEdit() && person {
+			return nil, false, nothing.Try("The newest change is an edit, %s. To take it back: cabecao-node undo %s",
+				Describe(edit), edit.ID())
+		}
+		return nil, false, nothing.Try("`cabecao-node history` lists the edits too, and `undo ID` takes one back.")
 	}
 	if err != nil {
 		return nil, false, err

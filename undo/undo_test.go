@@ -74,6 +74,22 @@ func TestABareUndoAsksWhenItWouldSkipAnEdit(t *testing.T) {
 	}
 }
 
+func TestARunOfEditsIsUndoneAtOnce(t *testing.T) {
+	b := onePage(t)
+	var ids []string
+	for _, typed := range []string{"T", "Ty", "Typed"} {
+		ids = append([]string{string(b.edit(map[string]string{page: lines(at{1: typed})}).Op)}, ids...)
+	}
+	if _, err := b.Undo(Choice{}); err == nil || !strings.Contains(refusal.From(err).Hint, ids[0]) {
+		t.Errorf("with only edits, a bare undo does not name the newest: %v", err)
+	}
+	b.do(b.UndoEach(ids, false))
+	b.hasPage(nil)
+	if _, err := b.UndoEach(ids, false); !refusal.Is(err, refusal.AlreadyUndone) {
+		t.Errorf("the second undo gives %v", err)
+	}
+}
+
 func TestARefusalNamesWhatIsInTheWayAndAnywayIsRedoneToTheByte(t *testing.T) {
 	b := onePage(t)
 	wrong := b.write(page, lines(at{3: "It is on Monday.", 6: "Also this."}))

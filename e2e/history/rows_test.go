@@ -17,7 +17,7 @@ import (
 // readers gives a reader that walks, and one that is indexed.
 func readers(t *testing.T, m *testbed.Machine) (walking, indexed *history.Reader) {
 	t.Helper()
-	r, err := repo.Open(t.Context(), m.Root)
+	r, err := repo.Open(t.Context(), m.Root, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
