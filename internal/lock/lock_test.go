@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -171,7 +170,7 @@ func TestContendersNeverOverlap(t *testing.T) {
 	var group sync.WaitGroup
 	for range 6 {
 		group.Go(func() {
-			for turns := 0; turns < 30; runtime.Gosched() {
+			for turns := 0; turns < 30; time.Sleep(50 * time.Microsecond) {
 				l, err := Try(path)
 				if errors.Is(err, ErrBusy) {
 					continue

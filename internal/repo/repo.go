@@ -55,7 +55,7 @@ func Open(ctx context.Context, root string, faults fault.Hook) (*Repo, error) {
 	fields := strings.Split(layout, "\n")
 	if err != nil || len(fields) != 4 {
 		return nil, refusal.New(refusal.NotABrain, "%s is not a git repository that git can open: %v", root, err).
-			Try("Clone your brain with `git clone`, or name it with --brain.")
+			Try("Run `cabecao-node init` to sync this folder, or name the brain with --brain.")
 	}
 	if fields[1] != "" {
 		return nil, refusal.New(refusal.NotABrain, "%s is a folder inside a git repository, and a brain must be the top of one", root).

@@ -14,7 +14,7 @@ import (
 
 const (
 	// filesPerSecond bounds what polling costs while nothing changes, however big the brain is.
-	filesPerSecond = 500
+	filesPerSecond = 350
 	// coarsestTime is the step of FAT's file times, and a little more.
 	coarsestTime = 2500 * time.Millisecond
 )
