@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
@@ -26,7 +27,7 @@ func distant(b *testing.B, machines int) *testbed.World {
 // BenchmarkBusyAgents times an undo to all other machines, 100 ms away each way, while an agent on every
 // machine writes five times a second.
 func BenchmarkBusyAgents(b *testing.B) {
-	const delay = 100 * time.Millisecond
+	const delay, pause = 100 * time.Millisecond, 180 * time.Millisecond // a write takes the other 20
 	for _, machines := range []int{3, 5} {
 		b.Run(fmt.Sprint(machines, "machines"), func(b *testing.B) {
 			w := distant(b, machines)
@@ -44,8 +45,10 @@ func BenchmarkBusyAgents(b *testing.B) {
 			w.Converge()
 			base := w.Machines[0].Head()
 
-			done := make(chan struct{})
+			writing, stop := context.WithCancel(b.Context())
 			var agents sync.WaitGroup
+			defer agents.Wait()
+			defer stop()
 			turns := make([]sync.Mutex, machines) // a Machine is for one goroutine at a time
 			write := func(i int, message testbed.Message, name, text string) {
 				turns[i].Lock()
@@ -59,17 +62,14 @@ func BenchmarkBusyAgents(b *testing.B) {
 				m.ReachedOver(testbed.Line{Delay: delay})
 				name, text := testbed.Seeded(i)
 				agents.Go(func() {
-					for n, tick := 0, time.Tick(time.Second/5); ; n++ {
-						select {
-						case <-done:
-							return
-						case <-tick:
-							write(i, operation(m, "update concept: "+m.Name), name, testbed.WithLine(text, 1, fmt.Sprint("Volta ", n)))
-						}
+					for n := 0; writing.Err() == nil; n++ {
+						write(i, operation(m, "update concept: "+m.Name), name, testbed.WithLine(text, 1, fmt.Sprint("Volta ", n)))
+						time.Sleep(pause)
 					}
 				})
 			}
 			var undo samples
+			began := time.Now()
 			for n, op := range spoiled {
 				time.Sleep(time.Second + rand.N(time.Second/5))
 				name, text := testbed.Seeded(machines + n)
@@ -80,7 +80,8 @@ func BenchmarkBusyAgents(b *testing.B) {
 					}
 				})
 			}
-			close(done)
+			stop()
+			seconds := time.Since(began).Seconds()
 			agents.Wait()
 			w.Converge()
 			count := func(which string) float64 {
@@ -89,7 +90,7 @@ func BenchmarkBusyAgents(b *testing.B) {
 			}
 			trip := float64(2 * delay / time.Millisecond)
 			report(b, map[string]float64{"undo-ms": undo.median(), "p95/round-trip": undo.ms(0.95) / trip,
-				"merges/operation": count("--merges") / count("--no-merges"), "operations": count("--no-merges")})
+				"merges/operation": count("--merges") / count("--no-merges"), "writes/s/machine": count("--no-merges") / seconds / float64(machines)})
 		})
 	}
 }

@@ -21,7 +21,7 @@ func need(t *testing.T, program string) {
 	}
 }
 
-const private, privateNote = "diagnóstico confidencial", "wiki/privado/Saúde.md"
+const private, privateNote = "diagnóstico sigiloso", "wiki/privado/Saúde.md"
 
 // privateText is a note whose title and every version of whose body must never be stored in the clear.
 func privateText(n int) string {

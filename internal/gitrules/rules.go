@@ -46,9 +46,9 @@ const userAttributes, cloneAttributes, excludes = "/user", "/clone", "/excludes"
 type rule struct {
 	dir, glob string
 	// macro is the name that the line defines, if it has no pattern.
-	macro      string
-	attributes []string
-	negated    bool
+	macro       string
+	attributes  []string
+	negated     bool
 	foldersOnly bool
 }
 

@@ -29,8 +29,8 @@ func TestWhatCannotBeABrainIsRefused(t *testing.T) {
 	c := plain.New(t)
 	c.Save("wiki/a.md", "")
 	for dir, want := range map[string]refusal.Code{
-		t.TempDir():                  refusal.NotABrain,
-		filepath.Join(c.Dir, "wiki"): refusal.NotABrain,
+		t.TempDir():                                refusal.NotABrain,
+		filepath.Join(c.Dir, "wiki"):               refusal.NotABrain,
 		plain.New(t, "--object-format=sha256").Dir: refusal.BadRepository,
 	} {
 		if _, err := Open(t.Context(), dir, nil); !refusal.Is(err, want) {

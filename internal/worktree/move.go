@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strconv"
 
 	"cabecao-node/internal/fault"
@@ -275,9 +276,9 @@ func (v *Mover) indexFor(p *plan) (Index, error) {
 	for _, c := range changes {
 		index.Entries[c.Path] = c.To
 	}
-	others := p.Move.Taken
+	others := slices.Clone(p.Move.Taken)
 	for _, d := range v.Deferred() {
-		others = append(others[:len(others):len(others)], d.Path)
+		others = append(others, d.Path)
 	}
 	for _, name := range others {
 		if _, known := index.Entries[name]; !known && err == nil {
