@@ -184,8 +184,12 @@ func sessionOf(row oplog.Row) string {
 
 // matching lists the rows whose key is the given id, or is the only one that starts with it.
 func (p Planner) matching(what, given string, key func(oplog.Row) string) (rows []oplog.Row, exact bool, err error) {
-	if len(given) < shortestPrefix || len(given) > 200 || strings.ContainsFunc(given, func(r rune) bool { return r <= ' ' }) {
-		return nil, false, refusal.New(refusal.InvalidArgument, "%.80q is not an id, or the first %d or more characters of one", given, shortestPrefix).Try(seeList)
+	notAnID := refusal.New(refusal.InvalidArgument, "%.80q is not an id, or the first %d or more characters of one",
+		given, shortestPrefix).Try(seeList)
+	short := len(given) < shortestPrefix // whoever records a session names it, so a whole one may be this short
+	if given == "" || short && what != "session" || len(given) > 200 ||
+		strings.ContainsFunc(given, func(r rune) bool { return r <= ' ' }) {
+		return nil, false, notAnID
 	}
 	candidates := p.Graph.Mentioning(p.Head, given, what == "operation" && len(given) >= idLength)
 	if isHex(given) && what == "operation" {
@@ -206,6 +210,9 @@ func (p Planner) matching(what, given string, key func(oplog.Row) string) (rows 
 	}
 	if i := slices.IndexFunc(keys, func(k string) bool { return len(k) == len(given) }); i >= 0 {
 		return slices.DeleteFunc(rows, func(row oplog.Row) bool { return key(row) != keys[i] }), true, nil
+	}
+	if short {
+		return nil, false, notAnID
 	}
 	switch len(keys) {
 	case 0:

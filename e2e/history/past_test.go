@@ -190,7 +190,7 @@ func TestUndoAndRedoTakeWhatPeopleGuess(t *testing.T) {
 	t.Parallel()
 	m := testbed.New(t).Machine("laptop")
 	m.Person("redo").Fails(1, "nothing_to_undo")
-	session := testbed.NewID()
+	const session = "s1"
 	m.WriteAs("codex", session, "wiki/A.md", testbed.Note("A"))
 	op := m.Write("wiki/B.md", testbed.Note("B"))
 	m.Person("redo", op).Fails(1, "nothing_to_undo")
@@ -201,6 +201,7 @@ func TestUndoAndRedoTakeWhatPeopleGuess(t *testing.T) {
 		}
 	}
 	m.Person("undo", op).OK()
+	m.Person("undo", "s").Fails(1, "invalid_argument")
 	m.Person("undo", session).OK()
 	want(false, false)
 	m.Agent("redo").Fails(1, "nothing_to_undo")

@@ -28,18 +28,22 @@ func (m Meant) plan(p undo.Planner, choice undo.Choice) (undo.Plan, error) {
 	case m.ID == "":
 		return p.Undo(choice)
 	}
-	choice.Op = m.ID
-	plan, err := p.Undo(choice)
-	if !refusal.Is(err, refusal.NotFound) {
-		return plan, err
+	_, noOp := p.Operation(m.ID)
+	if !m.maybeSession(noOp) {
+		return p.Undo(undo.Choice{Op: m.ID, Anyway: choice.Anyway})
 	}
-	choice.Op, choice.Session = "", m.ID
-	plan, err = p.Undo(choice)
+	plan, err := p.Undo(undo.Choice{Session: m.ID, Anyway: choice.Anyway})
 	if refusal.Is(err, refusal.NotFound) {
 		return plan, refusal.New(refusal.NotFound, "no operation, edit or session has the id %s", m.ID).
 			Try("`cabecao-node history` lists them.")
 	}
 	return plan, err
+}
+
+// maybeSession reports whether the id fits no operation, or is too short for one, given the error of looking.
+func (m Meant) maybeSession(err error) bool {
+	const shortestPrefix = 8
+	return refusal.Is(err, refusal.NotFound) || len(m.ID) < shortestPrefix
 }
 
 // isSession reports whether the id turned out to be a session's.
@@ -89,7 +93,7 @@ func newestUndo(p undo.Planner) (id oplog.ID, ask bool, err error) {
 // namedUndo is the undo with the id, or the one that undid it. The caller is asked if that undid more.
 func (m Meant) namedUndo(p undo.Planner) (id oplog.ID, ask bool, err error) {
 	row, err := p.Operation(m.ID)
-	if refusal.Is(err, refusal.NotFound) {
+	if m.maybeSession(err) {
 		session, _ := p.Session(m.ID) // if there is none either, the first error says so
 		if i := slices.IndexFunc(session, func(r oplog.Row) bool { return r.UndoneBy != "" }); i >= 0 {
 			row, err = session[i], nil
