@@ -82,6 +82,9 @@ type Graph struct {
 	// first is the first commit read with each id, by the id's hash to save memory; twins, all that share one.
 	first map[uint64]object.Hash
 	twins map[ID][]object.Hash
+
+	lastKey    string
+	lastAnswer bool
 }
 
 // NewGraph returns a graph over the store.

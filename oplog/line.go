@@ -2,6 +2,8 @@ package oplog
 
 import (
 	"cmp"
+	"hash/maphash"
+	"maps"
 	"slices"
 
 	"cabecao-node/internal/object"
@@ -31,8 +33,7 @@ func (g *Graph) Target(undo *Commit) (target *Commit) {
 			if g.whole.IsZero() {
 				g.ReadUndos(undo.Parents[0])
 			}
-			found := g.search(cmp.Or(g.searched, g.whole), string(id))
-			found = slices.DeleteFunc(found, func(c *Commit) bool { return c.Op != id })
+			found := g.made(id)
 			if len(found) != 1 {
 				return nil
 			}
@@ -64,12 +65,10 @@ func (g *Graph) near(c *Commit, id ID) *Commit {
 // WritesSince lists, oldest first, the commits under tip that change the paths and that the target lacks. It reports
 // whether the store could tell, and no undo has had to do with those paths since the target.
 func (g *Graph) WritesSince(tip object.Hash, target *Commit, paths []string) (writes []*Commit, plain bool) {
-	finder := g.Store.(pathFinder)
-	later, err := finder.Touching(tip, target.Hash, paths)
+	later, err := g.Store.(pathFinder).Touching(tip, target.Hash, paths)
 	if err != nil { // the tip is a draft, say: the walk will tell
 		return nil, false
 	}
-	newer := func(c *Commit) bool { return c.generation > target.generation }
 	for _, h := range later {
 		c := g.Get(h)
 		if !c.IsWrite() || len(g.namers[c.ID()])+len(g.twins[c.Op]) > 0 {
@@ -79,15 +78,38 @@ func (g *Graph) WritesSince(tip object.Hash, target *Commit, paths []string) (wr
 	}
 	OldestFirst(writes)
 	// The undo of an earlier write changes no file if the target had written over it, so only its name shows it.
-	named := map[ID]bool{}
-	for id, namers := range g.namers {
-		if id != target.Op && slices.ContainsFunc(namers, newer) {
-			named[id] = true
+	for id, namers := range maps.Clone(g.namers) {
+		if id != target.Op && slices.ContainsFunc(namers, func(c *Commit) bool { return c.generation > target.generation }) &&
+			slices.ContainsFunc(g.made(id), func(c *Commit) bool { return c.generation < target.generation && g.Touches(c, paths) }) {
+			return nil, false
 		}
 	}
-	if len(named) == 0 {
-		return writes, true
+	return writes, true
+}
+
+// made finds the commits with an id, once every undo has been read.
+func (g *Graph) made(id ID) []*Commit {
+	h, err := object.ParseHash(string(id))
+	if err != nil {
+		h = g.first[maphash.String(idSeed, string(id))]
 	}
-	earlier, err := finder.Touching(target.Parents[0], object.Hash{}, paths)
-	return writes, err == nil && !slices.ContainsFunc(earlier, func(h object.Hash) bool { return named[g.Get(h).ID()] })
+	if commit, err := g.Load(h); err == nil && !commit.Replayed() && len(g.twins[id]) == 0 {
+		return []*Commit{commit}
+	}
+	return slices.DeleteFunc(g.search(cmp.Or(g.searched, g.whole), string(id)), func(c *Commit) bool { return c.Op != id })
+}
+
+// Touches reports whether a commit changes any of the paths.
+func (g *Graph) Touches(c *Commit, paths []string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool { return g.Entry(c.Tree, path) != g.Entry(g.Before(c), path) })
+}
+
+// Remember returns what work gives, which must be a function of the key, and keeps the last such answer. An undo
+// is checked when it is planned, when it is made and when it is sent.
+func (g *Graph) Remember(key string, work func() bool) bool {
+	if g.lastKey != key {
+		answer := work()
+		g.lastKey, g.lastAnswer = key, answer
+	}
+	return g.lastAnswer
 }

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"fmt"
 	"slices"
 
 	"cabecao-node/internal/abort"
@@ -25,18 +26,15 @@ func (m Merger) Plain(undo *oplog.Commit, beside []*oplog.Commit) bool {
 		return false
 	}
 	changes := m.NoteDiff(g.Before(target), target.Tree)
-	paths, own := object.Paths(changes), object.Paths(m.NoteDiff(g.Before(undo), undo.Tree))
-	if len(paths) == 0 || len(paths) > mostPaths || !slices.Equal(paths, own) {
+	paths, own := object.Paths(changes), m.NoteDiff(g.Before(undo), undo.Tree)
+	if len(paths) == 0 || len(paths) > mostPaths || !slices.Equal(paths, object.Paths(own)) ||
+		slices.ContainsFunc(beside, func(c *oplog.Commit) bool { return g.Touches(c, paths) }) {
 		return false
 	}
-	writes, plain := g.WritesSince(undo.Parents[0], target, paths)
-	if !plain || slices.ContainsFunc(beside, func(c *oplog.Commit) bool {
-		changed := func(path string) bool { return g.Entry(c.Tree, path) != g.Entry(g.Before(c), path) }
-		return slices.ContainsFunc(paths, changed)
-	}) {
-		return false
-	}
-	return !slices.ContainsFunc(changes, func(change object.Change) bool { return !m.alongLine(change, writes, undo) })
+	return g.Remember(fmt.Sprint(undo.Parents, target.Hash, own), func() bool {
+		writes, plain := g.WritesSince(undo.Parents[0], target, paths)
+		return plain && !slices.ContainsFunc(changes, func(c object.Change) bool { return !m.alongLine(c, writes, undo) })
+	})
 }
 
 // alongLine reports whether the writes follow on from a change, and give the undo's file when applied without it.
