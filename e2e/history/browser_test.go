@@ -83,7 +83,8 @@ func newTab(t *testing.T, w *testbed.World) tab {
 		switch event := event.(type) {
 		case *network.EventRequestWillBeSent:
 			to, err := url.Parse(strings.TrimPrefix(event.Request.URL, "blob:"))
-			if err != nil || to.Hostname() != "127.0.0.1" && to.Scheme != "file" {
+			// Chromium draws the icon of a date field from a data: address, which reaches no host.
+			if err != nil || to.Hostname() != "127.0.0.1" && to.Scheme != "file" && to.Scheme != "data" {
 				faults = append(faults, "the page asked for "+event.Request.URL)
 			}
 		case *runtime.EventExceptionThrown:

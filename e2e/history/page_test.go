@@ -212,6 +212,7 @@ func TestTheTimelineIsPagedSearchedAndFiltered(t *testing.T) {
 	page.awaitCount("#more", 0)
 
 	page.press("/")
+	page.choose("within", "search")
 	page.choose("search", "") // the driver types a key even if the page took it
 	page.press("CORACAO")
 	page.awaitCount(".row", 1)

@@ -18,9 +18,10 @@ import (
 )
 
 func TestAConflictIsSettledClashByClash(t *testing.T) {
-	w := testbed.New(t)
-	laptop, desktop := w.Pair()
 	name, text := testbed.Seeded(1)
+	text = strings.TrimSpace(strings.ReplaceAll(text, "\n", "\r\n")) // with no ending on its last line
+	w := testbed.New(t, testbed.Options{Files: map[string]string{name: text}})
+	laptop, desktop := w.Pair()
 	side := func(word string) string {
 		return testbed.WithLine(testbed.WithLine(testbed.WithLine(text, 2, "Um "+word), 12, "Dois "+word), 20, "Três "+word)
 	}
@@ -49,7 +50,7 @@ func TestAConflictIsSettledClashByClash(t *testing.T) {
 	page.press(kb.Tab + kb.Tab + kb.ArrowDown + kb.ArrowDown + kb.Tab + kb.Enter)
 	desktop.AwaitGone(copy)
 	want := testbed.WithLine(testbed.WithLine(side(own), 3, "Mais tarde."), 12, "Dois "+other)
-	desktop.AwaitText(name, testbed.WithLine(want, 20, "Três "+own+"\n20. Três "+other))
+	desktop.AwaitText(name, testbed.WithLine(want, 20, "Três "+own+"\r\n20. Três "+other))
 }
 
 func TestALineTakenOutAfterAConflictDoesNotComeBackUnasked(t *testing.T) {

@@ -73,6 +73,9 @@ type call func(context.Context, node.Brain, json.RawMessage) (any, error)
 var calls = map[string]call{
 	"timeline":  offer(api.Timeline, nil),
 	"diff":      offer(api.Diff, nil),
+	"version":   offer(api.Version, nil),
+	"deleted":   offer(api.Deleted, nil),
+	"names":     offer(api.NoteNames, nil),
 	"points":    offer(api.RestorePoints, nil),
 	"conflicts": offer(api.Conflicts, nil),
 	"preview":   offer(api.Preview, func(in *api.PreviewRequest) *undo.Caller { return &in.Caller }),

@@ -1,8 +1,8 @@
 // Doing things: each is shown first, and goes ahead only on what was shown.
 
 import { call } from "./api.js";
-import { files } from "./diff.js";
-import { $, button, count, el, failure, prose } from "./dom.js";
+import { content, files } from "./diff.js";
+import { $, button, clock, count, day, el, failure, noteName, prose } from "./dom.js";
 
 const dialog = $("dialog");
 $("cancel").onclick = () => dialog.close();
@@ -16,12 +16,14 @@ function show(title, body, label, action) {
   $("cancel").textContent = action ? "Cancel" : "Close";
   Object.assign($("confirm"), { textContent: label, hidden: !action, disabled: false, onclick: action });
   if (!dialog.open) dialog.showModal();
+  $("dialog-body").scrollTop = 0;
   $("cancel").focus();
 }
 
 const warning = (text) => el("p.warning", prose(text));
 
-// ask shows what prepare returns, and then carries it out. If the notes changed in between, it asks again.
+// ask shows what prepare returns, and then carries out its run or goes on to its next.
+// If the notes changed in between, it asks again.
 // If that is refused for a clash, anyway is offered.
 async function ask(title, prepare, { remark, anyway } = {}) {
   const mine = ++turn;
@@ -31,7 +33,7 @@ async function ask(title, prepare, { remark, anyway } = {}) {
   try {
     const plan = await prepare();
     if (!current()) return;
-    show(plan.title ?? title, [remark && warning(remark), ...plan.body], plan.label, plan.run && (async () => {
+    show(plan.title ?? title, [remark && warning(remark), ...plan.body], plan.label, plan.next ?? (plan.run && (async () => {
       $("confirm").disabled = true;
       try {
         await plan.run();
@@ -40,7 +42,7 @@ async function ask(title, prepare, { remark, anyway } = {}) {
         if (error.code === "invalid_token") ask(title, prepare, { anyway, remark: "Nothing was done: the notes changed, or this was open too long. This is what it would do now." });
         else refused(error);
       }
-    }));
+    })));
   } catch (error) {
     if (current()) refused(error);
   }
@@ -63,23 +65,45 @@ export function done(what, outcome) {
 
 const words = { undo: ["Undo", "Undone."], redo: ["Redo", "Redone."], restore: ["Restore", "Restored."] };
 
-// undo previews and makes an undo of {op} or {session}, or a restore to {point}.
+const mostTargets = 8;
+
+// targets lists what an undo takes back. An edit has no words of its own, and its diff says all.
+function targets(undone) {
+  const lines = undone.map((target) => target.wording[0] ?? target.op).filter((line) => !/^edit: \d+ /.test(line));
+  const rest = lines.length > mostTargets && el("li", `and ${lines.length - mostTargets} more`);
+  return el("ul.targets", lines.slice(0, mostTargets).map((line) => el("li", line)), rest);
+}
+
+// undo previews and makes an undo of {op}, {ops} or {session}, or a restore to {point} or {at}, of all or one {note}.
 export function undo(choice) {
+  const restores = Boolean(choice.point || choice.at);
   ask("Preview", async () => {
     const preview = await call("preview", choice);
-    const [label, past] = words[preview.kind];
-    const targets = preview.undone.slice(0, 8).map((target) => el("li", target.changes[0] ?? target.op));
-    if (preview.undone.length > targets.length) targets.push(el("li", `and ${preview.undone.length - targets.length} more`));
-    const run = async () => done(past, await call(choice.point ? "restore" : "undo", { ...choice, caller: { token: preview.confirm_token } }));
+    const [label, past] = words[restores ? "restore" : preview.kind];
+    const what = choice.note ? noteName(choice.note) : restores ? "all notes" : count(preview.undone.length, "change");
+    const caller = { token: preview.confirm_token };
+    const run = async () => done(past, await call(restores ? "restore" : "undo", { ...choice, caller }));
+    const changes = preview.files.length > 0 || (!restores && preview.undone.length > 0);
+    if (!changes) return { title: "Nothing would change", body: [el("p.quiet", "It is that way already."), preview.warnings.map(warning)] };
     return {
-      title: `${label} ${choice.point ? "" : count(preview.undone.length, "change") + " "}on every machine?`,
-      body: [choice.point && el("p", preview.title), el("ul.targets", targets), preview.warnings.map(warning), files(preview.files)],
+      title: `${label} ${what} on every machine?`,
+      body: [restores && !choice.note && el("p", prose(preview.title)), targets(preview.undone), preview.warnings.map(warning), files(preview.files)],
       label,
-      run: preview.files.length || (!choice.point && preview.undone.length) ? run : undefined,
+      run,
     };
   }, {
     remark: choice.anyway && "What clashes with later changes goes back too. A redo brings it all back.",
-    anyway: choice.point || choice.anyway ? undefined : () => undo({ ...choice, anyway: true }),
+    anyway: restores || choice.anyway ? undefined : () => undo({ ...choice, anyway: true }),
+  });
+}
+
+// read shows a note whole, as it was after a commit, and offers to restore it.
+export function read(note, point) {
+  ask(noteName(note), async () => {
+    const { path, date, version } = await call("version", { note, point });
+    const caption = el("figcaption", el("span.path", path), el("span.quiet", `${day(date)}, ${clock(date)}`));
+    const next = version.exists ? () => undo({ note, point }) : undefined;
+    return { body: [el("figure.file.whole-text", caption, content(version))], label: "Restore this version…", next };
   });
 }
 

@@ -20,7 +20,7 @@ const inFrontMatter = (before) => /^\ufeff?---\r?\n/.test(before) && !/\n(---|\.
 
 // clashes shows a conflict's pieces. Choices holds what was chosen, by the clash's text, so that a choice outlasts
 // a change to another part of the note.
-export function clashes(pieces, writer, choices, onchange) {
+export function clashes(pieces, copyName, choices, onchange) {
   const all = pieces.filter((piece) => piece.clash);
   const keys = new Map();
   const seen = new Map();
@@ -44,7 +44,7 @@ export function clashes(pieces, writer, choices, onchange) {
         kind && (lines.length ? textBox(lines) : el("p.quiet", "Nothing here.")));
     };
     return el("fieldset.clash", el("legend", `Clash ${all.indexOf(piece) + 1} of ${all.length}`),
-      el("div.panes", option("note", "The note now", "removed"), option("copy", `From ${writer}`, "added")),
+      el("div.panes", option("note", "The note now", "removed"), option("copy", copyName, "added")),
       piece.ours && piece.theirs && !inFrontMatter(before) && option("both", "Both, one after the other"));
   }
 
@@ -58,10 +58,11 @@ export function clashes(pieces, writer, choices, onchange) {
 
   // text is the note as chosen, with both versions where there is no choice yet.
   function text() {
-    const parts = pieces.flatMap((piece) => [
+    const [first = "", ...rest] = pieces.flatMap((piece) => [
       piece.text, chosen(piece) !== "copy" && piece.ours, chosen(piece) !== "note" && piece.theirs.replace(/\r?\n/g, ending),
     ]).filter(Boolean);
-    return parts.map((part, i) => (part.endsWith("\n") || i === parts.length - 1 ? part : part + ending)).join("");
+    // A version's last line may lack its ending, and its first may have a byte order mark.
+    return rest.reduce((sum, part) => sum + (sum.endsWith("\n") ? "" : ending) + part.replace(/^\ufeff/, ""), first);
   }
 
   return { nodes: nodes.filter(Boolean), text, total: all.length, left: () => all.filter((piece) => !chosen(piece)).length };

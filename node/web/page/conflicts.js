@@ -36,7 +36,8 @@ export function showConflicts(status) {
 const pane = (title, version, other) => el("figure.file", el("figcaption", title), content(version, other.text));
 
 function newCard({ path, copy }, open) {
-  const writer = copy.match(/\.conflict-([a-z0-9-]+)-\d{8}-\d{6}/)?.[1] ?? "the copy";
+  const writer = copy.match(/\.conflict-([a-z0-9-]+)-\d{8}-\d{6}/)?.[1];
+  const copyName = writer ? `The copy, from ${writer}` : "The copy";
   const choices = new Map();
   const versions = el("div.versions");
   const error = el("p.warning", { hidden: true, role: "alert" });
@@ -44,9 +45,9 @@ function newCard({ path, copy }, open) {
   const settle = button(".primary.settle", "Save these choices", () => resolve("text", sides.seen, chooser.text()));
   const left = el("span.quiet", { role: "status" });
   const join = button(".join", "Edit by hand", () => edit(true));
-  const keep = (which, label) => button(".link.keep-" + which, label, () => mayDiscard() && resolve(which, sides.seen));
-  const both = keep("both", "both");
-  const whole = el("span.whole", "Or keep", keep("note", "the whole note"), keep("copy", "the whole copy"), both);
+  const keep = (which, label) => button(".keep-" + which, label, () => resolve(which, sides.seen));
+  const both = keep("both", "Keep both");
+  const whole = el("span.whole", keep("note", "Keep the note"), keep("copy", "Keep the copy"), both);
   const buttons = el("div.buttons", { hidden: true }, settle, join, left, whole);
   const editing = el("div.editing", { hidden: true }, editor,
     el("div.buttons", button(".primary.save", "Save as the note", save), button("", "Discard", discard)));
@@ -55,27 +56,24 @@ function newCard({ path, copy }, open) {
   let sides, chooser, head, draft, basis;
 
   const typed = () => !editing.hidden && editor.value !== draft;
-  const mayDiscard = () => !typed() || confirm("Discard what you typed?");
   const complain = (...words) => {
     error.replaceChildren(...words.flat());
     error.hidden = !words.length;
   };
 
   function showButtons() {
-    buttons.hidden = false;
-    settle.hidden = left.hidden = !editing.hidden || !chooser.total;
+    buttons.hidden = !editing.hidden;
+    settle.hidden = both.hidden = !chooser.total;
     settle.disabled = chooser.left() > 0;
     left.textContent = chooser.left() ? `${chooser.left()} left to choose` : "";
-    join.hidden = !editing.hidden || !sides.joined;
-    both.hidden = !chooser.total;
-    whole.firstChild.textContent = chooser.total ? "Or keep" : "Keep";
+    join.hidden = !sides.joined;
   }
 
   // Beside the editor the versions are whole, since any part of them can change while the person types.
   function showVersions() {
     const { note_version: note, copy_version: other } = sides;
-    const panes = () => el("div.panes", pane("The note now", note, other), pane(`From ${writer}`, other, note));
-    chooser = clashes(sides.pieces, writer, choices, showButtons);
+    const panes = () => el("div.panes", pane("The note now", note, other), pane(copyName, other, note));
+    chooser = clashes(sides.pieces, copyName, choices, showButtons);
     versions.replaceChildren(...(chooser.total && editing.hidden ? chooser.nodes : [panes()]));
     for (const box of versions.querySelectorAll(".file .text")) {
       box.scrollTop = (box.querySelector("mark")?.offsetTop ?? 0) - box.clientHeight / 2;
@@ -93,7 +91,7 @@ function newCard({ path, copy }, open) {
   }
 
   function discard() {
-    if (!mayDiscard()) return;
+    if (typed() && !confirm("Discard what you typed?")) return;
     edit(false);
     complain();
     showConflicts(latest);

@@ -23,6 +23,8 @@ export const failure = (error) => prose(`${capital(error.message).replace(/\.$/,
 
 export const count = (n, thing) => `${n} ${thing}${n === 1 ? "" : "s"}`;
 
+export const noteName = (path) => path.split("/").at(-1).replace(/\.md$/i, "");
+
 export const clock = (date) => new Date(date).toLocaleTimeString([], { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 
 export function day(date) {

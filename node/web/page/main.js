@@ -1,9 +1,10 @@
-// The page as a whole: it follows the node's state, and shows the machines, problems and restore points.
+// The page as a whole: it follows the node's state, and shows the machines and the problems.
 
-import { answer, toast, undo } from "./actions.js";
-import { call, enter, watch } from "./api.js";
+import { answer, toast } from "./actions.js";
+import { enter, watch } from "./api.js";
+import { showWaysBack } from "./back.js";
 import { showConflicts } from "./conflicts.js";
-import { $, button, clock, count, day, el, failure, keyed, prose } from "./dom.js";
+import { $, button, count, el, failure, keyed, prose } from "./dom.js";
 import { showTimeline } from "./timeline.js";
 
 const states = {
@@ -76,26 +77,6 @@ function showProblems({ status, answers }) {
   });
 }
 
-const pointsAtFirst = 5;
-let allPoints = false;
-let pointsDue;
-
-async function showPoints() {
-  pointsDue = undefined;
-  const { points } = await call("points").catch(() => ({}));
-  if (!points) return; // the notice says why
-  const rows = points.slice(0, allPoints ? undefined : pointsAtFirst);
-  if (rows.length < points.length || !rows.length) rows.push({ rest: points.length - rows.length });
-  keyed($("points"), rows, (point) => JSON.stringify(point), (point) => {
-    if (point.rest === 0) return el("li.quiet", "None yet. A consolidation makes one when it starts.");
-    if (point.rest) return el("li", button(".link", `Show ${point.rest} older`, () => ((allPoints = true), showPoints())));
-    const label = point.title.replace(/^consolidate: /, "").replace(/ \([^()]*\)$/, "");
-    return el("li.point",
-      el("div", el("div", label ? "Before: " + label : point.id ? "Before a consolidation" : "Before an upgrade"), el("div.quiet", `${day(point.date)}, ${clock(point.date)}`)),
-      button(".restore", "Restore", () => undo({ point: point.tag || point.id })));
-  });
-}
-
 let heads;
 
 function show(state) {
@@ -114,7 +95,7 @@ function show(state) {
   const now = [status.head, status.remote.head, ...status.peers.map((peer) => peer.head)].join();
   if (now !== heads) {
     showTimeline(status);
-    pointsDue ??= setTimeout(showPoints, heads ? 2000 : 0);
+    showWaysBack(heads ? 2000 : 0);
   }
   heads = now;
 }

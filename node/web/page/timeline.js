@@ -1,18 +1,14 @@
-// The history of all machines, by day and session.
+// The history of all machines, by day and session, or the versions of one note.
 
-import { undo } from "./actions.js";
+import { read, undo } from "./actions.js";
 import { call } from "./api.js";
-import { files } from "./diff.js";
-import { $, button, clock, count, day, el, failure, keyed } from "./dom.js";
+import { $, button, day, el, failure, keyed, prose } from "./dom.js";
+import { filters, followNote, offer, onFilter, query } from "./filters.js";
+import { clients, newRow, rowKey, updateRow, who } from "./row.js";
 
 const pageSize = 50;
 const mostAtOnce = 1000;
-const filters = $("filters");
-const clients = { cli: "you", manual: "edited by hand", git: "git" };
-const verbs = {
-  add: "Added", update: "Updated", supersede: "Replaced", archive: "Archived", ingest: "Ingested", lint: "Tidied", consolidate: "Consolidated",
-  migrate: "Migrated", edit: "Edited", undo: "Undid", redo: "Redid", restore: "Restored",
-};
+const mostOriginals = 20;
 
 let entries = [];
 let wanted = pageSize;
@@ -24,26 +20,34 @@ let stale = false;
 async function load(kept = []) {
   reading?.abort();
   const { signal } = (reading = new AbortController());
-  const query = Object.fromEntries([...new FormData(filters)].map(([name, value]) => [name, value.trim()]));
+  const asked = query();
   $("timeline").ariaBusy = "true";
+  // Text that was typed and taken out again would not show in its run's diff.
+  const runs = !asked.text && !$("every-save").checked;
   let rows = kept;
-  let more = true;
-  let remark = [Object.values(query).some(Boolean) ? "Nothing matches." : "Nothing has been written yet."];
+  let page = { more: true };
+  let remark = [Object.values(asked).some(Boolean) ? "Nothing matches." : "Nothing has changed yet."];
   try {
-    while (more && rows.length < wanted) {
-      const page = await call("timeline", { ...query, after: rows.at(-1)?.op, limit: Math.min(wanted - rows.length, mostAtOnce) }, { signal });
-      [rows, more] = [rows.concat(page.entries), page.more];
+    while (page.more && rows.length < wanted) {
+      const limit = Math.min(wanted - rows.length, mostAtOnce);
+      page = await call("timeline", { ...asked, runs, after: rows.at(-1)?.op, limit }, { signal });
+      rows = rows.concat(page.entries);
     }
-    if (rows.length) remark = [];
+    if (rows.length || page.original) remark = [];
+    remark.push(...prose((page.warnings ?? []).map((warning) => " " + warning).join("")));
   } catch (error) {
-    [more, remark] = [false, failure(error)];
+    [page, remark] = [{}, failure(error)];
   }
   if (signal.aborted) return;
   [entries, reading] = [rows, undefined];
-  render(query.note);
+  showRows(page.note, asked.text);
+  showOriginal(page);
+  $("history-title").textContent = page.note ? "Versions of a note" : "History";
+  $("every-save").parentElement.hidden = !$("every-save").checked && !rows.some((row) => row.run);
+  $("all-notes").hidden = !asked.note;
   $("timeline").ariaBusy = "false";
   $("empty").replaceChildren(...remark);
-  $("more").hidden = !more;
+  $("more").hidden = !page.more;
   if (stale) refresh();
 }
 
@@ -59,61 +63,43 @@ export function showTimeline(status) {
   refresh();
 }
 
-function offer(select, values, labels = {}) {
-  for (const value of new Set(values)) {
-    if (value && ![...select.options].some((option) => option.value === value)) {
-      select.append(el("option", { value }, Object.hasOwn(labels, value) ? labels[value] : value));
-    }
-  }
-}
-
-function filter() {
+onFilter(() => {
   wanted = pageSize;
   load();
-}
-
-let typing;
-filters.onsubmit = (event) => event.preventDefault();
-filters.oninput = () => {
-  clearTimeout(typing);
-  typing = setTimeout(filter, 200);
-};
+});
+$("every-save").onchange = () => load();
+$("all-notes").onclick = () => followNote("");
 $("more").onclick = () => {
   wanted = entries.length + pageSize;
   stale ||= Boolean(reading);
   load(entries);
 };
 
-function followNote(path) {
-  filters.reset();
-  filters.note.value = path;
-  filters.note.focus();
-  filter();
-}
-
-const who = (entry) => [Object.hasOwn(clients, entry.client) ? clients[entry.client] : entry.client, entry.machine].filter(Boolean).join(" on ");
-
-// groups puts a day's operations of one session together, where its newest is.
-function groups() {
+// groups puts a day's operations of one session together, where its newest is. A note's versions stay in order.
+function groups(note) {
   const found = new Map();
   for (const entry of entries) {
     const date = day(entry.date);
-    const key = JSON.stringify([date, entry.kind === "op" && entry.session ? entry.session : entry.op]);
-    if (!found.has(key)) found.set(key, { key, date, session: entry.kind === "op" && entry.session, rows: [] });
+    const session = !note && entry.kind === "op" && entry.session;
+    const key = JSON.stringify([date, session || rowKey(entry)]);
+    if (!found.has(key)) found.set(key, { key, date, session, rows: [] });
     found.get(key).rows.push(entry);
   }
   return [...found.values()];
 }
 
-function render(note) {
+function showRows(note, text) {
   offer(filters.machine, entries.map((entry) => entry.machine));
   offer(filters.client, [...Object.keys(clients), ...entries.map((entry) => entry.client)], clients);
-  const all = groups();
-  const items = all.flatMap((group, i) => (group.date === all[i - 1]?.date ? [group] : [{ key: "day" + group.key, date: group.date }, group]));
+  $("timeline").classList.toggle("of-note", Boolean(note));
+  const all = groups(note);
+  const items = all.flatMap((group, i) => (group.date === all[i - 1]?.date ? [group] : [{ key: "day" + group.date + i, date: group.date }, group]));
   const nodes = keyed($("timeline"), items, (item) => item.key, (item) => (item.rows ? newGroup(item) : el("h3", item.date)));
   items.forEach(({ rows, session }, i) => {
     if (!rows) return;
-    keyed(nodes[i].querySelector("ol"), rows, (row) => row.commit + note, (row) => newRow(row, session)).forEach((node, j) => update(node, rows[j]));
+    const key = (row) => JSON.stringify([rowKey(row), note, text]);
+    const shown = keyed(nodes[i].querySelector("ol"), rows, key, (row) => newRow(row, session, note));
+    shown.forEach((node, j) => updateRow(node, rows[j], hasRemote));
     if (session) nodes[i].querySelector(".undo-session").hidden = rows.every((row) => row.undone);
   });
 }
@@ -124,67 +110,30 @@ function newGroup({ session, rows }) {
   return el("article.group", heading, el("ol"));
 }
 
-// title is what a row changed, without the words that Cabeção puts before and after that.
-function title(entry) {
-  const lines = entry.changes.filter((line) => !line.startsWith("confirmado:"));
-  const listed = lines.filter((line) => line.startsWith("- ")).map((line) => line.slice(2));
-  const name = (path) => path.split("/").at(-1).replace(/\.md$/i, "");
-  const bare = (line) => line.replace(/^(revert: )*([a-z]+( [a-z_]+)?: )?/, "");
-  let names = lines.filter((line) => !/^(revert: )*(- |confirmado:)/.test(line)).map((line) => (line.includes("revert: edit: ") ? name(bare(line)) : bare(line)));
-  if (entry.kind === "edit" && listed.length) names = listed.map(name);
-  if (entry.kind === "restore") return `to before ${count(entry.reverts.length, "change")}`;
-  names = [...new Set(names)];
-  return names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${names.length - 3} more` : "");
-}
-
-function newRow(entry, inSession) {
-  const body = el("div.body");
-  const kind = entry.kind === "op" ? entry.action : entry.kind;
-  const toggle = async () => {
-    if (!details.open || body.children.length) return;
-    const facts = el("p.quiet.facts", el("span.places"), el("code", entry.op));
-    try {
-      const diff = await call("diff", { commit: entry.commit, paths: entry.paths });
-      body.replaceChildren(...files(diff.files, (file) => button(".link.follow", "History", () => followNote(file.path))), facts);
-      update(node, node.entry);
-    } catch (error) {
-      body.replaceChildren(el("p.warning", failure(error)));
-    }
-  };
-  const details = el("details", { ontoggle: toggle },
-    el("summary",
-      el("time", { dateTime: entry.date, title: new Date(entry.date).toLocaleString() }, clock(entry.date)),
-      el("span.what", el("span.verb", verbs[kind]), " ", el("span.title", title(entry))),
-      el("span.meta", el("span.tag"), !inSession && el("span", who(entry)), el("span.arrived"))),
-    body);
-  const act = button(".act", "", () => undo({ op: node.entry.undone_by ?? entry.op }));
-  const node = el("li.row." + entry.kind, details, act);
-  node.dataset.op = entry.op;
-  return node;
-}
-
-// update shows what can change about a row: whether it stands, and where it has arrived.
-function update(node, entry) {
-  node.entry = entry;
-  node.classList.toggle("undone", entry.undone);
-  const places = [...entry.delivery, ...(hasRemote ? [{ machine: "the remote", applied: entry.on_remote }] : [])];
-  const names = (applied) => places.filter((place) => place.applied === applied).map((place) => place.machine).join(", ");
-  const [has, lacks] = [names(true), names(false)];
-  const where = [["On this machine", has].filter(Boolean).join(", "), lacks && "not yet on " + lacks].filter(Boolean).join("; ") + ".";
-  const label = entry.undone !== (entry.kind === "undo") ? "Redo" : "Undo";
-  Object.assign(node.querySelector(".act"), { textContent: label, ariaLabel: `${label}: ${title(entry)}` });
-  node.querySelector(".tag").textContent = entry.undone ? "undone" : "";
-  Object.assign(node.querySelector(".arrived"), { className: "arrived" + (lacks ? " pending" : ""), textContent: lacks ? "not yet on " + lacks : has && "✓", title: where });
-  const facts = node.querySelector(".places");
-  if (facts) facts.textContent = where;
+// showOriginal lists what was asked for and is in the brain's first commit, which has no row.
+function showOriginal({ original, more, note }) {
+  const paths = original && !more ? original.paths : [];
+  $("original").hidden = !paths.length;
+  if (!paths.length) return;
+  const rest = paths.length > mostOriginals ? `: ${mostOriginals} of ${paths.length} notes` : "";
+  $("original-title").textContent = `${day(original.date)}, when the history began${rest}`;
+  keyed($("originals"), paths.slice(0, mostOriginals), (path) => JSON.stringify([path, note]), (path) =>
+    el("li", el("span.path", path), button(".read", "Read", () => read(note ?? path, original.commit))));
 }
 
 addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || $("dialog").open || event.target.closest?.("input, textarea, select")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || $("dialog").open || event.target.closest?.("input:not([type=checkbox]), textarea, select")) return;
   const rows = [...$("timeline").querySelectorAll(".row")];
   const at = rows.indexOf(event.target.closest?.(".row"));
   const go = (row) => row?.querySelector("summary").focus();
-  const action = { "/": () => filters.search.focus(), j: () => go(rows[at + 1]), k: () => go(rows[at - 1]), u: () => rows[at]?.querySelector(".act").click() }[event.key];
+  const action = {
+    "/": () => filters.search.focus(),
+    n: () => filters.note.focus(),
+    j: () => go(rows[at + 1]),
+    k: () => go(rows[at - 1]),
+    r: () => rows[at]?.querySelector(".read:not([hidden]), .whole-note")?.click(),
+    u: () => rows[at]?.querySelector(".act").click(),
+  }[event.key];
   if (!action) return;
   event.preventDefault();
   action();
