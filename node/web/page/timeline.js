@@ -42,7 +42,7 @@ async function load(kept = []) {
   [entries, reading] = [rows, undefined];
   showRows(page.note, asked.text);
   showOriginal(page);
-  $("history-title").textContent = page.note ? "Versions of a note" : "History";
+  $("history-title").textContent = page.note ? "Versions" : "History";
   $("every-save").parentElement.hidden = !$("every-save").checked && !rows.some((row) => row.run);
   $("all-notes").hidden = !asked.note;
   $("timeline").ariaBusy = "false";
