@@ -21,7 +21,8 @@ func (a *app) recordCommand() *cobra.Command {
 		Example: "  cabecao-node record wiki/concepts/Raft.md --as my-script",
 	}
 	session := cmd.Flags().String("session", "", "the `id` of the session or consolidation that this belongs to")
-	hook := cmd.Flags().Bool("hook", false, "take the files from an agent's hook call on standard input, and always exit 0")
+	hook := cmd.Flags().Bool("hook", false,
+		"take the files from an agent's hook call on standard input, and always exit 0")
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if *hook {
 			return cobra.NoArgs(cmd, args)

@@ -15,6 +15,7 @@ import (
 	"cabecao-node/node/engine"
 	"cabecao-node/node/fallback"
 	"cabecao-node/node/service"
+	"cabecao-node/oplog/history"
 )
 
 // runExtras holds what runs beside the node. Each adds its flags, and returns what to run.
@@ -95,9 +96,12 @@ func (a *app) eventsCommand() *cobra.Command {
 			return brain.Events(cmd.Context(), func(event engine.Event) {
 				if a.json {
 					printJSON(event)
-				} else {
-					say("%s %-8s %s", faint.paint(event.Time.Local().Format(time.TimeOnly)), event.Kind, event.Text())
+					return
 				}
+				for i, line := range event.Changes {
+					event.Changes[i] = history.English(line)
+				}
+				say("%s %-8s %s", faint.paint(event.Time.Local().Format(time.TimeOnly)), event.Kind, event.Text())
 			})
 		},
 	}

@@ -67,7 +67,8 @@ func tooLate(e *engine.Engine, paths []string) *refusal.Error {
 			return differs
 		})
 		if changed != "" && commit.IsEdit() && commit.Machine == e.Machine {
-			return refusal.New(refusal.TooLate, "the last change to %s is already committed, as the edit %s", changed, commit.ID()).
+			return refusal.New(refusal.TooLate,
+				"the last change to %s is already committed, as the edit %s", changed, commit.ID()).
 				Try("It is in no session. To take it back: cabecao-node undo --op %s", commit.ID())
 		}
 	}
@@ -82,9 +83,11 @@ func entryAt(p undo.Planner, tree object.Hash, path string) object.Entry {
 }
 
 // BeforeTool commits, as the person's, the pending edits of files that an agent is about to write.
-var BeforeTool = Define("before-tool", node.Writes, func(n *node.Node, ctx context.Context, paths []string) (None, error) {
+var BeforeTool = Define("before-tool", node.Writes, beforeTool)
+
+func beforeTool(n *node.Node, ctx context.Context, paths []string) (None, error) {
 	return None{}, n.Change(ctx, func(e *engine.Engine) error { return e.CommitEdits(paths) })
-})
+}
 
 // AfterTool is Record for a hook. It waits for no other machine, and one file does not stop the rest.
 var AfterTool = Define("after-tool", node.Writes, afterTool)

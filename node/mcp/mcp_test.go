@@ -109,6 +109,9 @@ func TestHistoryCanListEdits(t *testing.T) {
 	if rows := a.call("history", args{"note": "wiki/A.md"}, "").Entries; len(rows) != 1 || rows[0].Op != op {
 		t.Errorf("the note's history is %+v", rows)
 	}
+	if rows := a.call("history", args{"text": "sobre b."}, "").Entries; len(rows) != 1 || rows[0].Kind != "edit" {
+		t.Errorf("the text's history is %+v", rows)
+	}
 	a.call("history", args{"edits": true, "session": "s"}, "invalid_argument")
 }
 

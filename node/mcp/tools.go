@@ -146,7 +146,7 @@ func consolidateTool(ctx context.Context, brain node.Brain, caller undo.Caller, 
 
 const historyDescription = `List the brain's operations from all machines, newest first: id (op), changes, client, machine, session, ` +
 	`whether each is undone, and where it has arrived (delivery, on_remote). Use it to find the id for undo, or to check that ` +
-	`another machine has a change. Edits (what was typed by hand, or saved with no hook) are listed only with edits or note, ` +
+	`another machine has a change. Edits (what was typed by hand, or saved with no hook) are listed only with edits, note or text, ` +
 	`as entries with a kind.`
 
 type historyInput struct {
@@ -154,18 +154,19 @@ type historyInput struct {
 	Limit   int    `json:"limit,omitempty" jsonschema:"how many to list: 20 if left out, at most 200"`
 	Edits   bool   `json:"edits,omitempty" jsonschema:"list edits too"`
 	Note    string `json:"note,omitempty" jsonschema:"list the operations and edits of this note: its path from the brain's root, name or id"`
+	Text    string `json:"text,omitempty" jsonschema:"list the operations and edits that added or removed this text"`
 }
 
 func historyTool(ctx context.Context, brain node.Brain, _ undo.Caller, in historyInput) (any, error) {
 	limit := cmp.Or(in.Limit, api.DefaultLimit)
-	if !in.Edits && in.Note == "" {
+	if !in.Edits && in.Note == "" && in.Text == "" {
 		return api.List.Call(ctx, brain, api.ListRequest{Session: in.Session, Limit: limit})
 	}
 	if in.Session != "" {
 		return nil, refusal.New(refusal.InvalidArgument, "edits belong to no session").Try("Give session alone, or leave it out.")
 	}
 	request := api.TimelineRequest{Note: in.Note}
-	request.Limit = limit
+	request.Limit, request.Text = limit, in.Text
 	return api.Timeline.Call(ctx, brain, request)
 }
 

@@ -69,12 +69,13 @@ func (s *setup) planJoin(ctx context.Context, tip string) error {
 	copies := slices.DeleteFunc(c.different, isRules)
 	for _, name := range copies {
 		if slices.Contains(c.ignored, name) { // its copy would not be ignored
-			return refusal.New(refusal.Conflict, "%s is ignored here, and the remote has another file of that name", name).
+			return refusal.New(refusal.Conflict,
+				"%s is ignored here, and the remote has another file of that name", name).
 				Try("Nothing was changed. Move it out of the folder, and run this again.")
 		}
 	}
-	s.add(func() error { return s.join(ctx, tip) }, "take the remote's history, and the files that are missing here (%d)",
-		len(c.missing))
+	s.add(func() error { return s.join(ctx, tip) },
+		"take the remote's history, and the files that are missing here (%d)", len(c.missing))
 	if len(copies) > 0 {
 		s.tell("keep as a conflict copy each file that differs from the remote's: %s", problem.Some(copies))
 	}

@@ -44,7 +44,8 @@ func (s *setup) planRemote(ctx context.Context, url string) error {
 	case known == "":
 		s.add(func() error { return s.run(ctx, "remote", "add", "--", name, url) }, "add the remote %s", s.Remote)
 	case url != known:
-		return refusal.New(refusal.Conflict, "this repository already has the remote %s", login.ReplaceAllString(known, "$1$2$3")).
+		return refusal.New(refusal.Conflict, "this repository already has the remote %s",
+			login.ReplaceAllString(known, "$1$2$3")).
 			Try("Leave out --remote to use that one, or change it first: git remote set-url %s URL", name)
 	default:
 		url = name // so that its own settings hold
@@ -86,8 +87,8 @@ func (s *setup) probe(ctx context.Context, url string) (heads map[string]string,
 	defer cancel()
 	out, err := s.git.Run(ctx, "ls-remote", "--symref", "--", url, "HEAD", "refs/heads/*")
 	if err != nil {
-		fix := "Make an empty private repository there, if there is none. `git ls-remote` with that address must work " +
-			"without a prompt, through an SSH key or a credential helper."
+		fix := "Make an empty private repository there, if there is none. `git ls-remote` with that address " +
+			"must work without a prompt, through an SSH key or a credential helper."
 		if filepath.IsAbs(url) {
 			fix = "To make a remote in that folder, run `git init --bare` with its path."
 		}
@@ -138,23 +139,25 @@ func (s *setup) planHistory(ctx context.Context, url, branch, tip string) error 
 	}
 	holdsBrain := slices.ContainsFunc(files, config.IsFile)
 	isNew := !slices.ContainsFunc(files, func(name string) bool { return !starter.MatchString(name) })
-	unrelated := refusal.New(refusal.Code(problem.UnrelatedHistory), "%s already holds other files, with a history of their own", s.Remote)
+	unrelated := refusal.New(refusal.Code(problem.UnrelatedHistory),
+		"%s already holds other files, with a history of their own", s.Remote)
 	switch {
 	case !s.committed && (holdsBrain || isNew):
 		s.isBrain = holdsBrain
 		return s.planJoin(ctx, tip)
 	case !s.committed:
 		return refusal.New(refusal.NotABrain, "%s holds a repository that is not a brain", s.Remote).
-			Try("Give an empty remote. If those are your notes, `git clone` it and run `cabecao-node init` in the clone.")
+			Try("Give an empty remote. If those are your notes, `git clone` it and run `cabecao-node init` there.")
 	case s.run(ctx, "merge-base", "HEAD", tip) == nil:
 		if branch != s.Branch && s.run(ctx, "rev-parse", "--quiet", "--verify", "refs/heads/"+branch) == nil {
-			return refusal.New(refusal.Code(problem.WrongBranch), "the branch %s is checked out, and the remote's is %s", s.Branch, branch).
+			return refusal.New(refusal.Code(problem.WrongBranch),
+				"the branch %s is checked out, and the remote's is %s", s.Branch, branch).
 				Try("Switch to that one with `git switch`, and run this again.")
 		}
 		return nil
 	case isNew:
-		return unrelated.Try("Give an empty remote, or take its files in first: git pull --no-rebase --allow-unrelated-histories %s %s",
-			s.Remote, branch)
+		return unrelated.Try("Give an empty remote, or take its files in first: "+
+			"git pull --no-rebase --allow-unrelated-histories %s %s", s.Remote, branch)
 	}
 	return unrelated.Try(otherBrain)
 }

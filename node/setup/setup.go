@@ -154,7 +154,8 @@ func (s *setup) checkPlace(ctx context.Context) error {
 	home, _ = filepath.EvalSymlinks(home)
 	below, err := filepath.Rel(s.Brain, home)
 	if err == nil && filepath.IsLocal(below) || s.Brain == filepath.Dir(s.Brain) {
-		return refusal.New(refusal.InvalidArgument, "%s holds your whole home folder, and all of it would be sent", s.Brain).
+		return refusal.New(refusal.InvalidArgument,
+			"%s holds your whole home folder, and all of it would be sent", s.Brain).
 			Try("Name the folder of notes: cabecao-node init FOLDER")
 	}
 	if exists(filepath.Join(s.Brain, ".git")) {
@@ -186,12 +187,14 @@ func (s *setup) plan(ctx context.Context, in Request) (err error) {
 		return refusal.New(refusal.Code(problem.GitOperation), "HEAD is detached, or a merge or rebase is unfinished").
 			Try("`git status` says how to finish it. Then check out the branch to sync, and run this again.")
 	}
-	if _, err := config.FromFolder(s.Brain); err != nil && !errors.Is(err, config.ErrMissing) {
+	_, err = config.FromFolder(s.Brain)
+	unmarked := errors.Is(err, config.ErrMissing)
+	if err != nil && !unmarked {
 		return refusal.New(refusal.BadConfig, "%v", err).Try("Mend that file, and run this again.")
 	}
 	files, err := s.list(ctx, "ls-tree", "-z", "--name-only", "HEAD")
 	s.committed, s.isBrain = err == nil, slices.ContainsFunc(files, config.IsFile)
-	if s.isBrain && !exists(filepath.Join(s.Brain, config.FileName)) && !exists(filepath.Join(s.Brain, config.PlainFileName)) {
+	if s.isBrain && unmarked {
 		name := files[slices.IndexFunc(files, config.IsFile)]
 		s.add(func() error { return s.run(ctx, "checkout", "HEAD", "--", name) }, "bring back %s", name)
 	}
@@ -202,8 +205,9 @@ func (s *setup) plan(ctx context.Context, in Request) (err error) {
 		s.add(func() error { return s.mark(ctx) }, "mark it as a brain with %s, and have %s skip temporary files",
 			s.marker(), ignoreFile)
 		notes, _ := s.list(ctx, "ls-files", "-z", "--others", "--modified", "--exclude-standard")
-		s.tell("commit its new and changed files (%d), but none with a secret or over 50 MB",
-			len(notes))
+		if len(notes) > 0 {
+			s.tell("commit its new and changed files (%d), but none with a secret or over 50 MB", len(notes))
+		}
 		nested := slices.DeleteFunc(notes, func(name string) bool { return !strings.HasSuffix(name, "/") })
 		if len(nested) > 0 {
 			s.tell("leave out the repositories inside it: %s", problem.Some(nested))
@@ -222,7 +226,8 @@ func (s *setup) planName(name string) error {
 		return nil
 	}
 	if name != config.Slug(name) {
-		return refusal.New(refusal.InvalidArgument, "%.80q is not a machine's name: use up to 32 of a-z, 0-9 and hyphens", name).
+		return refusal.New(refusal.InvalidArgument,
+			"%.80q is not a machine's name: use up to 32 of a-z, 0-9 and hyphens", name).
 			Try("Try --machine %s", config.Slug(name))
 	}
 	s.Machine = name
@@ -264,7 +269,8 @@ func (s *setup) mark(ctx context.Context) error {
 	}
 	// A brain is known by its first commit, so no two may be the same.
 	message := "Start syncing with cabecao-node\n\nBrain " + rand.Text()
-	return s.run(ctx, append([]string{"commit", "--quiet", "--no-gpg-sign", "-m", message, "--only", "--"}, files...)...)
+	commit := []string{"commit", "--quiet", "--no-gpg-sign", "-m", message, "--only", "--"}
+	return s.run(ctx, append(commit, files...)...)
 }
 
 // addLines adds to a file those of the lines that it lacks, with the file's own line ends.
@@ -274,7 +280,8 @@ func addLines(path, lines string) error {
 		return err
 	}
 	split := func(text string) []string {
-		return strings.FieldsFunc(strings.TrimPrefix(text, "\ufeff"), func(r rune) bool { return r == '\r' || r == '\n' })
+		text = strings.TrimPrefix(text, "\ufeff")
+		return strings.FieldsFunc(text, func(r rune) bool { return r == '\r' || r == '\n' })
 	}
 	text, end := string(data), "\n"
 	if strings.Contains(text, "\r\n") {
