@@ -170,3 +170,20 @@ func TestAPhoneJoinsWithPlainGit(t *testing.T) {
 	phone.Git("pull", "-q")
 	phone.AwaitText("a.md", "a\n")
 }
+
+func TestOnlyANoteGoesBackToBeforeInit(t *testing.T) {
+	t.Parallel()
+	laptop := folderOfNotes(emptyWorld(t), "laptop", map[string]string{"a.md": "first\n"})
+	laptop.Git("init", "-q", "-b", testbed.Branch)
+	laptop.Commit("first", "a.md")
+	laptop.Save("a.md", "second\n")
+	before := laptop.Commit("second", "a.md")
+	laptop.Save("a.md", "third\n")
+	initialise(laptop).OK()
+	laptop.Person("restore", before, "--yes").Fails(1, "invalid_argument")
+	laptop.Person("undo", "--op", laptop.Git("rev-parse", "HEAD~"), "--yes").Fails(1, "invalid_argument")
+	laptop.Person("restore", before, "--note", "a.md", "--yes").OK()
+	if laptop.Read("a.md") != "second\n" || !laptop.Exists(".cabecao-node.json") {
+		t.Errorf("the note is %q, among %q", laptop.Read("a.md"), laptop.Files())
+	}
+}

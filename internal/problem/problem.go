@@ -144,7 +144,7 @@ var Declared = map[Code]Declaration{
 	BadConfig: {
 		Stops:   Files,
 		Message: "The change to the brain's settings is not being committed: %s.",
-		Fix:     "Mend the file, or get the last good one back with `git restore .cabecao.json`.",
+		Fix:     "Mend the file, or get the last good one back with `git restore '.cabecao*.json'`.",
 	},
 	BadPath: {
 		Message: "This machine cannot hold a file of that name: %s.",
@@ -158,7 +158,7 @@ var Declared = map[Code]Declaration{
 	NoRemote: {
 		Stops:   Pushing,
 		Message: "The branch %s has no remote, so other machines cannot find this one.",
-		Fix:     "Add the brain's remote with `git remote add origin URL`.",
+		Fix:     "Add the brain's remote with `cabecao-node init --remote URL`, or `git remote add origin URL`.",
 	},
 	NoIdentity: {
 		Stops:   Receiving,

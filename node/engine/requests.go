@@ -103,6 +103,10 @@ func (e *Engine) approvedPlan(caller undo.Caller, makePlan func(undo.Planner) (u
 	if len(plan.Message.Changes) == 0 || plan.Parent == e.seen.Head && len(changes)+len(plan.Message.Reverts) == 0 {
 		return undo.Plan{Targets: plan.Targets}, nil
 	}
+	if errors.Is(e.writer.ConfigError(plan.Tree), config.ErrMissing) && e.writer.ConfigError(e.tree()) == nil {
+		return undo.Plan{}, refusal.New(refusal.InvalidArgument, "that would go back to before this folder was a brain").
+			Try("Nothing was changed. Choose a later point, or restore one note with --note.")
+	}
 	if plan.Message.Action() == "revert" {
 		err = e.checkNothingStaged()
 	} else {
