@@ -13,6 +13,9 @@ func byGeneration(a, b *Commit) int {
 	return cmp.Or(cmp.Compare(a.generation, b.generation), bytes.Compare(a.Hash[:], b.Hash[:]))
 }
 
+// Above is how much longer the longest line of ancestors is for c than for the other commit.
+func (c *Commit) Above(other *Commit) int { return int(c.generation) - int(other.generation) }
+
 // OldestFirst sorts commits so that ancestors come before descendants.
 func OldestFirst(commits []*Commit) { slices.SortFunc(commits, byGeneration) }
 

@@ -106,6 +106,14 @@ func (g *Graph) Trim() {
 	}
 }
 
+// Remember returns what work gives, which must be a function of the key, and keeps the last such answer.
+func (g *Graph) Remember(key string, work func() bool) bool {
+	if g.lastKey != key {
+		g.lastAnswer, g.lastKey = work(), key
+	}
+	return g.lastAnswer
+}
+
 // Get returns a commit.
 func (g *Graph) Get(h object.Hash) *Commit { return abort.Must(g.Load(h)) }
 

@@ -2,6 +2,7 @@ package oplog
 
 import (
 	"cmp"
+	"hash/maphash"
 	"iter"
 	"slices"
 
@@ -47,7 +48,7 @@ func (g *Graph) Mentioning(tip object.Hash, text string, one bool) iter.Seq[Row]
 		}
 		found := slices.DeleteFunc(g.search(tip, text), func(c *Commit) bool { return !c.IsOperation() && !c.IsEdit() })
 		slices.SortFunc(found, func(a, b *Commit) int {
-			return cmp.Or(cmp.Compare(b.generation, a.generation), b.Committer.When.Compare(a.Committer.When), byGeneration(a, b))
+			return cmp.Or(b.Above(a), b.Committer.When.Compare(a.Committer.When), byGeneration(a, b))
 		})
 		g.readAround(tip, found)
 		state, closings := g.At(tip), map[string][]*Commit{"": nil}
@@ -100,4 +101,30 @@ func (g *Graph) readAround(tip object.Hash, commits []*Commit) {
 			add(commit)
 		}
 	}
+}
+
+// Made finds the commits with an id, without walking to them. Tip is where to read the undos, if none was read yet.
+func (g *Graph) Made(tip object.Hash, id ID) []*Commit {
+	if g.whole.IsZero() {
+		g.ReadUndos(tip)
+	}
+	h, err := object.ParseHash(string(id))
+	if err != nil {
+		h = g.first[maphash.String(idSeed, string(id))]
+	}
+	if commit, err := g.Load(h); err == nil && !commit.Replayed() && len(g.twins[id]) == 0 {
+		return []*Commit{commit}
+	}
+	found := g.search(cmp.Or(g.searched, g.whole), string(id))
+	return slices.DeleteFunc(found, func(c *Commit) bool { return c.Op != id })
+}
+
+// NamedSince lists at least the ids that commits made after c name, once every undo has been read.
+func (g *Graph) NamedSince(c *Commit) (ids []ID) {
+	for id, namers := range g.namers {
+		if slices.ContainsFunc(namers, func(namer *Commit) bool { return namer.Above(c) > 0 }) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }

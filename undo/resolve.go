@@ -110,8 +110,9 @@ func (p Planner) resolve(conflicts []Conflict, r Resolution) (Plan, error) {
 		names, lines = append(names, c.Path), append(lines, line)
 		resolved = append(resolved, brain.Say("- conflito resolvido: ", "- conflict resolved: ")+c.Copy)
 	}
-	plan := p.plan(p.logged(tree, lines...), "Resolve the conflict in "+oplog.OneLine(problem.Some(names))+" on every machine: "+
-		how+", and the copy is removed. `undo` brings both back.", append(lines, resolved...)...)
+	title := "Resolve the conflict in " + oplog.OneLine(problem.Some(names)) + " on every machine: " + how +
+		", and the copy is removed. `undo` brings both back."
+	plan := p.plan(p.logged(tree, lines...), title, append(lines, resolved...)...)
 	plan.Ask = !p.Caller.IsPerson()
 	return plan, nil
 }
@@ -158,11 +159,13 @@ func (p Planner) checkWritable(name string, entry object.Entry) error {
 		blocked = above.Exists() && above.Mode != object.Dir
 	}
 	if blocked {
-		return refusal.New(refusal.Conflict, "%q cannot be a file here", name).Try("Nothing was changed. Rename the copy to keep it.")
+		return refusal.New(refusal.Conflict, "%q cannot be a file here", name).
+			Try("Nothing was changed. Rename the copy to keep it.")
 	}
 	if config.IsFile(name) {
 		if err := p.Writer.ConfigError(p.Writer.Edit(p.tree(), map[string]object.Entry{name: entry})); err != nil {
-			return refusal.New(refusal.BadConfig, "%v", err).Try("Nothing was changed. Keep the other version, or mend this one.")
+			return refusal.New(refusal.BadConfig, "%v", err).
+				Try("Nothing was changed. Keep the other version, or mend this one.")
 		}
 	}
 	return nil

@@ -299,6 +299,20 @@ func TestAnOldWriteIsUndoneAndRedoneWithoutAReplay(t *testing.T) {
 	b.hasPage(at{2: "Wrong.", 8: "Later."})
 }
 
+func TestAMachineThatCannotReadANoteLeavesItsUndoAlone(t *testing.T) {
+	b := newBrain(t, "wiki/", map[string]string{page: lines(nil)})
+	wrong := b.write(page, lines(at{2: "Wrong."}))
+	later := b.write(page, lines(at{2: "Wrong.", 8: "Later."}))
+	locked, undo := b.fork(), b.undo(wrong)
+	b.Graph.Contents.(*mirror).locked = true
+	if got := b.Reconciler.Integrate(later.Hash, undo.Hash, object.Hash{}); got != undo.Hash {
+		t.Errorf("it adds %v", b.Graph.Get(got).Changes)
+	}
+	if _, err := locked.Undo(Choice{Op: string(wrong.Op)}); !refusal.Is(err, refusal.Conflict) {
+		t.Errorf("its own undo: %v", err)
+	}
+}
+
 func TestExpungeGivesEveryMachineTheSameCommits(t *testing.T) {
 	b := newBrain(t, "", map[string]string{page: lines(nil), "raw/big": "refused"})
 	other := b.fork()

@@ -45,7 +45,7 @@ func (r *Reconciler) Integrate(ours, theirs, remote object.Hash) object.Hash {
 	brain := r.Writer.Config(tree)
 	title := brain.Say("sync: mudanças de outra máquina", "sync: changes from another machine")
 	if len(lines) > 0 {
-		title = brain.Say("conflict: arquivos com conflito preservado: ", "conflict: copies kept: ") + strconv.Itoa(len(lines))
+		title = brain.Say("conflict: cópias preservadas: ", "conflict: copies kept: ") + strconv.Itoa(len(lines))
 	}
 	message := oplog.Message{Changes: append([]string{title + byNode}, lines...), Reverts: m.corrections}
 	return r.Writer.Derive(m.tips[:], tree, message).Hash
@@ -187,7 +187,8 @@ func (m *merging) ignored(tree object.Hash, name string) bool {
 	parts := strings.Split(name, "/")
 	var patterns []gitignore.Pattern
 	for depth := range parts {
-		text := m.Graph.Content(tree, path.Join(path.Join(parts[:depth]...), ".gitignore"))
+		rules := m.File(tree, path.Join(path.Join(parts[:depth]...), ".gitignore"))
+		text := m.Graph.Comparable(tree, rules.Path, rules.Entry)
 		for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
 			if line = strings.TrimRight(line, "\r\n"); line != "" && line[0] != '#' {
 				patterns = append(patterns, gitignore.ParsePattern(line, parts[:depth]))

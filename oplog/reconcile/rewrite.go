@@ -44,7 +44,8 @@ func (r *Reconciler) Transplant(tip, onto object.Hash, dropped map[object.Hash]b
 
 // Expunge rebuilds the commits, which are given oldest first, without the file versions that bad picks out
 // and with each message as clean returns it. It returns what the last one became, and is a function of its arguments.
-func (r *Reconciler) Expunge(commits []*oplog.Commit, bad func(object.Change) bool, clean func(*oplog.Commit) string) object.Hash {
+func (r *Reconciler) Expunge(commits []*oplog.Commit, bad func(object.Change) bool,
+	clean func(*oplog.Commit) string) object.Hash {
 	became := map[object.Hash]object.Hash{}
 	var tip object.Hash
 	for _, commit := range commits {

@@ -36,7 +36,8 @@ func (r *Reconciler) Settle(tip, since object.Hash) object.Hash {
 
 // inPlace reports whether a repair is on the parent that it was made for, which its id tells.
 func (r *Reconciler) inPlace(repair *oplog.Commit) bool {
-	return r.Writer.Derive(repair.Parents, repair.Tree, oplog.Message{Changes: repair.Changes, Reverts: repair.Reverts}).Op == repair.Op
+	message := oplog.Message{Changes: repair.Changes, Reverts: repair.Reverts}
+	return r.Writer.Derive(repair.Parents, repair.Tree, message).Op == repair.Op
 }
 
 // doubtful keeps the commits whose own change may not be what they mean for the files: undos, twins, and the
@@ -45,8 +46,7 @@ func (r *Reconciler) doubtful(commits []*oplog.Commit, tips ...object.Hash) []*o
 	history, twins, folded := r.Graph.At(tips...), r.Files().Twins(commits), r.Files().Folds(commits)
 	return slices.DeleteFunc(slices.Clone(commits), func(c *oplog.Commit) bool {
 		if c.TakesBack() {
-			return r.Graph.Target(c) != nil && len(history.Namers(c.Reverts[0])) == 1 && len(history.Related(c)) == 0 &&
-				r.Files().Plain(c, slices.DeleteFunc(slices.Clone(commits), r.Graph.At(c.Hash).Has))
+			return r.Files().Plain(c, commits) && !history.HasTwin(c)
 		}
 		repeats := c.IsWrite() && (len(twins[c.Hash])+len(folded[c.Hash]) > 0 || len(history.Related(c)) > 0)
 		return !repeats && (len(c.Parents) > 1 || !madeByNode(c) || r.inPlace(c))

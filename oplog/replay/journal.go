@@ -11,7 +11,8 @@ import (
 // different places, and a line that has only moved must not count as a new one: it would outlive its undo.
 func joinJournals(base, ours, theirs []byte) []byte {
 	merged := merge.Union(base, ours, theirs)
-	changed := slices.Concat(shorter(disturbed(base, ours), disturbed(base, theirs)), []byte("\n"), shorter(disturbed(ours, base), disturbed(theirs, base)))
+	changed := slices.Concat(shorter(disturbed(base, ours), disturbed(base, theirs)), []byte("\n"),
+		shorter(disturbed(ours, base), disturbed(theirs, base)))
 	if len(changed) == 1 {
 		return merged
 	}

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"cabecao-node/internal/abort"
@@ -20,6 +21,8 @@ type Note struct {
 	clashes []*oldClash
 	lostIn  map[object.Hash]*oldClash
 	losses  []loss
+	// unreadable means that a merge failed for want of the note's filter.
+	unreadable bool
 }
 
 // held is a file in the making. A deleted one keeps its text, since an edit made elsewhere brings it back.
@@ -153,6 +156,10 @@ func (n *Note) mergeFile(base, ours, theirs merge.File) (merge.File, bool) {
 	clash := merge.Clash{Base: base, Ours: ours, Theirs: theirs}
 	merged, clean, err := merge.Files(n.Graph.Contents, n.tree, n.content(n.brain), clash)
 	abort.If(err)
+	if !clean && abort.Must(n.Graph.Contents.Filter(n.tree, ours.Path)) != merge.LFS && ours.Mode.IsFile() {
+		_, err = n.Graph.Contents.Read(n.tree, ours.Path, ours.Hash)
+		n.unreadable = n.unreadable || errors.Is(err, object.ErrFilter)
+	}
 	return merged, clean
 }
 

@@ -125,9 +125,14 @@ func (p *Replay) touches(c *oplog.Commit, names []string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return p.changes(c)[name].Path != "" })
 }
 
-// Notes rebuilds the notes that are in doubt, and those at the given paths. Conflict copies are left out: they
-// are what remains of clashes, and follow from the notes.
-func (p *Replay) Notes(paths ...string) (notes []*Note) {
+// Notes rebuilds the notes that are in doubt, and those at the given paths. It leaves out a note that needs a merge
+// and whose filter cannot be run here: this machine cannot tell what that should hold.
+func (p *Replay) Notes(paths ...string) []*Note {
+	return slices.DeleteFunc(p.notes(paths), func(n *Note) bool { return n.unreadable })
+}
+
+// notes leaves out only conflict copies, which are what remains of clashes, and follow from the notes.
+func (p *Replay) notes(paths []string) (notes []*Note) {
 	for path, ties := range p.ties {
 		if !p.brain.Generated(path) && slices.ContainsFunc(ties, p.inDoubt) {
 			paths = append(paths, path)

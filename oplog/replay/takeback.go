@@ -39,7 +39,7 @@ func (m Merger) TakeBack(head object.Hash, targets []*oplog.Commit) Undoing {
 	}
 	span := m.Graph.Span([]*oplog.Commit{draft}, draft.Hash)
 	p := m.Replay(span, []*oplog.Commit{draft}, draft.Hash)
-	notes := p.Notes()
+	notes := p.notes(nil)
 	kept, copies := p.put(tree, notes)
 
 	var undoing Undoing
