@@ -13,7 +13,7 @@ import (
 var Picture = Define("picture", node.Reads, readPicture)
 
 func readPicture(n *node.Node, ctx context.Context, file patch.Stored) (patch.Picture, error) {
-	store := n.Tree().Repo.Reader(ctx)
+	store := n.Tree().Reader(ctx)
 	defer store.Close()
 	_, err := store.Size(file.Tree)
 	if err != nil {
