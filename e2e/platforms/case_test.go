@@ -74,7 +74,9 @@ func awaitFiles(m *testbed.Machine, want ...string) {
 }
 
 func TestCaseOnlyRenamesArrive(t *testing.T) {
-	byHand := func(m *testbed.Machine, from, to string) { expect.NoError(m.World.T, os.Rename(m.Path(from), m.Path(to))) }
+	byHand := func(m *testbed.Machine, from, to string) {
+		expect.NoError(m.World.T, os.Rename(m.Path(from), m.Path(to)))
+	}
 	withGit := func(m *testbed.Machine, from, to string) {
 		m.Locked(func() { // git cannot change a folder's case in one step
 			m.Git("mv", from, "raw/x")

@@ -33,7 +33,8 @@ func wide(path string) *uint16 {
 const shareAll = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
 
 func open(path string, access, share uint32) (windows.Handle, error) {
-	return windows.CreateFile(wide(path), access, share, nil, windows.OPEN_EXISTING, windows.FILE_FLAG_BACKUP_SEMANTICS, 0)
+	return windows.CreateFile(wide(path), access, share, nil, windows.OPEN_EXISTING,
+		windows.FILE_FLAG_BACKUP_SEMANTICS, 0)
 }
 
 // ReadFile reads a file without keeping others from deleting it meanwhile, as os.ReadFile would. It outlasts the

@@ -36,9 +36,6 @@ func Create(path string, data []byte, mode fs.FileMode) error {
 	return err
 }
 
-// SyncDir flushes a folder's entries.
-func SyncDir(path string) error { return Sync(path) }
-
 // SyncAll flushes those of the files and folders that exist, many at once so that the file system can
 // commit them together.
 func SyncAll(paths map[string]bool) error {

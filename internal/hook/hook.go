@@ -32,9 +32,12 @@ const (
 )
 
 // others are the hooks that a clone with a work tree may have.
-var others = []string{"applypatch-msg", "pre-applypatch", "post-applypatch", "pre-commit", "pre-merge-commit", "prepare-commit-msg",
-	"commit-msg", "post-commit", "pre-rebase", "post-checkout", "post-merge", "pre-push", "pre-receive", "update", "proc-receive",
-	"post-receive", "post-update", "push-to-checkout", "pre-auto-gc", "post-rewrite", "sendemail-validate", "post-index-change"}
+var others = []string{
+	"applypatch-msg", "pre-applypatch", "post-applypatch", "pre-commit", "pre-merge-commit", "prepare-commit-msg",
+	"commit-msg", "post-commit", "pre-rebase", "post-checkout", "post-merge", "pre-push", "pre-receive", "update",
+	"proc-receive", "post-receive", "post-update", "push-to-checkout", "pre-auto-gc", "post-rewrite",
+	"sendemail-validate", "post-index-change",
+}
 
 // Guard is what the hook runs.
 type Guard struct{ Program, State, Branch string }
@@ -44,7 +47,8 @@ func quote(text string) string {
 }
 
 func (g Guard) script(earlier string) []byte {
-	return []byte(strings.NewReplacer("@PROGRAM@", quote(g.Program), "@STATE@", quote(g.State), "@BRANCH@", quote(g.Branch),
+	return []byte(strings.NewReplacer("@PROGRAM@", quote(g.Program), "@STATE@", quote(g.State), "@BRANCH@",
+		quote(g.Branch),
 		"@EARLIER@", earlier).Replace(script))
 }
 
@@ -78,7 +82,8 @@ func HasOwnPrePush(r *repo.Repo) bool {
 	if _, missing := os.Stat(filepath.Join(dir, "pre-push")); err != nil || missing != nil {
 		return false
 	}
-	return !slices.ContainsFunc([]string{"pre-push", name, earlier}, func(hook string) bool { return r.Tracks(filepath.Join(dir, hook)) })
+	return !slices.ContainsFunc([]string{"pre-push", name, earlier},
+		func(hook string) bool { return r.Tracks(filepath.Join(dir, hook)) })
 }
 
 // Installed reports whether git runs the guard in this clone.
@@ -96,7 +101,8 @@ func Install(r *repo.Repo, g Guard) error {
 	if err != nil {
 		return err
 	}
-	if info, err := os.Lstat(dir); dir != filepath.Join(r.CommonDir, "hooks") || err == nil && info.Mode()&fs.ModeSymlink != 0 {
+	info, err := os.Lstat(dir)
+	if dir != filepath.Join(r.CommonDir, "hooks") || err == nil && info.Mode()&fs.ModeSymlink != 0 {
 		return installBeside(r, g, dir)
 	}
 	if err := errors.Join(removeOwnDir(r), os.MkdirAll(dir, 0o777)); err != nil {
@@ -130,7 +136,8 @@ func write(file string, text []byte) error {
 
 func installBeside(r *repo.Repo, g Guard, users string) error {
 	dir := ownDir(r)
-	err := errors.Join(os.MkdirAll(dir, 0o777), write(filepath.Join(dir, name), g.script(quote(filepath.Join(users, name)))))
+	err := errors.Join(os.MkdirAll(dir, 0o777),
+		write(filepath.Join(dir, name), g.script(quote(filepath.Join(users, name)))))
 	for _, hook := range others {
 		file, target := filepath.Join(dir, hook), filepath.Join(users, hook)
 		if info, missing := os.Lstat(file); missing == nil && info.Mode()&fs.ModeSymlink != 0 {
@@ -138,7 +145,8 @@ func installBeside(r *repo.Repo, g Guard, users string) error {
 		}
 		if _, missing := os.Stat(target); missing == nil {
 			// A script, not a link, since hooks find their neighbours through $0.
-			err = errors.Join(err, write(file, []byte("#!/bin/sh\n[ -x "+quote(target)+" ] || exit 0\nexec "+quote(target)+" \"$@\"\n")))
+			err = errors.Join(err, write(file,
+				[]byte("#!/bin/sh\n[ -x "+quote(target)+" ] || exit 0\nexec "+quote(target)+" \"$@\"\n")))
 		} else { // a link to nothing costs nothing, and works as soon as the user adds that hook
 			_ = os.Remove(file)
 			_ = os.Symlink(target, file)
@@ -150,10 +158,12 @@ func installBeside(r *repo.Repo, g Guard, users string) error {
 	if r.CommonDir == filepath.Join(r.Root, ".git") { // relative, so that the brain can be moved
 		dir = ".git/cabecao-node/hooks"
 	}
-	if _, err := r.Git.Run(context.Background(), "config", "--file", filepath.Join(r.CommonDir, include), "core.hooksPath", dir); err != nil {
+	if _, err := r.Git.Run(context.Background(), "config", "--file", filepath.Join(r.CommonDir, include),
+		"core.hooksPath", dir); err != nil {
 		return err
 	}
-	_, err = r.Git.Run(context.Background(), "config", "--local", "--replace-all", "--fixed-value", "include.path", include, include)
+	_, err = r.Git.Run(context.Background(), "config", "--local", "--replace-all", "--fixed-value", "include.path",
+		include, include)
 	return err
 }
 
@@ -162,7 +172,8 @@ func removeOwnDir(r *repo.Repo) error {
 		return nil
 	}
 	const noSuchSetting = 5
-	_, err := r.Git.Run(context.Background(), "config", "--local", "--unset-all", "--fixed-value", "include.path", include)
+	_, err := r.Git.Run(context.Background(), "config", "--local", "--unset-all", "--fixed-value", "include.path",
+		include)
 	if err != nil && git.ExitCode(err) != noSuchSetting {
 		return err
 	}

@@ -73,7 +73,8 @@ func (r *Repo) index(tip object.Hash) error {
 	}
 	lines, count, err := r.readIDs(x.tip.String() + "..." + tip.String())
 	if err != nil { // there is no index, or the branch has not just grown since
-		if lines, count, err = r.readIDs(tip.String()); err != nil {
+		lines, count, err = r.readIDs(tip.String())
+		if err != nil {
 			return err
 		}
 		x.lines, x.stale = nil, 0
@@ -81,7 +82,8 @@ func (r *Repo) index(tip object.Hash) error {
 	x.tip, x.lines, x.stale = tip, append(x.lines, lines), x.stale+count
 	if x.stale > idsStale && os.MkdirAll(r.Scratch(), 0o777) == nil {
 		// Failing to write it only costs time.
-		_ = durable.Replace(r.Scratch("ids"), slices.Concat(append([][]byte{[]byte(idsHeader + tip.String() + "\n")}, x.lines...)...))
+		header := []byte(idsHeader + tip.String() + "\n")
+		_ = durable.Replace(r.Scratch("ids"), append(header, slices.Concat(x.lines...)...))
 		x.stale = 0
 	}
 	return nil
@@ -92,7 +94,8 @@ func (r *Repo) readIDs(commits string) (lines []byte, count int, err error) {
 	if strings.HasPrefix(commits, object.Hash{}.String()) {
 		return nil, 0, os.ErrNotExist
 	}
-	out, err := r.Git.Pipe(context.Background(), nil, "rev-list", "--left-right", "--no-commit-header", "--format=%x00%m%H%n%B", commits, "--")
+	out, err := r.Git.Pipe(context.Background(), nil, "rev-list", "--left-right", "--no-commit-header",
+		"--format=%x00%m%H%n%B", commits, "--")
 	for record := range bytes.SplitSeq(out, []byte{0}) {
 		first, message, _ := bytes.Cut(record, []byte("\n"))
 		if len(first) == 0 {
@@ -103,7 +106,8 @@ func (r *Repo) readIDs(commits string) (lines []byte, count int, err error) {
 		count++
 		lines = append(lines, first[1:]...)
 		for line := range bytes.Lines(bytes.ToLower(message)) {
-			if key, _, _ := bytes.Cut(line, []byte(":")); slices.Contains([]string{"cabecao-op", "cabecao-session", "cabecao-reverts"}, string(key)) {
+			key, _, _ := bytes.Cut(line, []byte(":"))
+			if slices.Contains([]string{"cabecao-op", "cabecao-session", "cabecao-reverts"}, string(key)) {
 				lines = append(append(lines, ' '), bytes.TrimSpace(line)...)
 			}
 		}

@@ -65,7 +65,8 @@ func (r *Repo) possibleOwner() string {
 		return fmt.Sprintf("a git that cannot be seen (%v)", err)
 	}
 	for _, p := range gits {
-		if !slices.Contains(lockless, p.Command) && (p.Dir == "" || isUnder(p.Dir, r.Root) || isUnder(p.Dir, r.CommonDir)) {
+		if !slices.Contains(lockless, p.Command) &&
+			(p.Dir == "" || isUnder(p.Dir, r.Root) || isUnder(p.Dir, r.CommonDir)) {
 			return fmt.Sprintf("`git %s` (process %d)", p.Command, p.PID)
 		}
 	}
@@ -126,7 +127,8 @@ func (r *Repo) locksBlamedBy(err error) []string {
 	if strings.Contains(err.Error(), "cannot lock references") { // a reftable's lock, which git does not name
 		return []string{r.refs.file("refs/") + ".lock", r.refs.file("HEAD") + ".lock"}
 	}
-	if found := lockInTheWay.FindStringSubmatch(err.Error()); found != nil && isUnder(filepath.Clean(found[1]), r.CommonDir) {
+	found := lockInTheWay.FindStringSubmatch(err.Error())
+	if found != nil && isUnder(filepath.Clean(found[1]), r.CommonDir) {
 		return []string{filepath.Clean(found[1])}
 	}
 	return nil

@@ -63,7 +63,8 @@ func (o *Objects) writeLoose(objects object.Memory) error {
 			err := durable.Create(temp, zipped, looseMode())
 			if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) {
 				_ = os.Remove(temp)
-				err = errors.Join(os.MkdirAll(dir, 0o777), durable.Create(temp, zipped, looseMode()), durable.Sync(filepath.Dir(dir)))
+				err = errors.Join(os.MkdirAll(dir, 0o777), durable.Create(temp, zipped, looseMode()),
+					durable.Sync(filepath.Dir(dir)))
 			}
 			if err != nil {
 				return err

@@ -79,7 +79,8 @@ func (o *Objects) remember(h object.Hash, raw object.Raw) {
 	if len(raw.Data) > cacheBytes {
 		return
 	}
-	if o.recentBytes += len(raw.Data) + 100; o.recentBytes > cacheBytes {
+	o.recentBytes += len(raw.Data) + 100
+	if o.recentBytes > cacheBytes {
 		o.older, o.recent, o.recentBytes = o.recent, object.Memory{}, len(raw.Data)
 	}
 	o.recent[h] = raw

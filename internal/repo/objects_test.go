@@ -12,7 +12,7 @@ import (
 )
 
 func (c clone) stream(h object.Hash) ([]byte, error) {
-	stream, err := c.Objects.Open(h)
+	stream, err := c.Open(h)
 	if err != nil {
 		return nil, err
 	}

@@ -166,7 +166,8 @@ func (o *Objects) Generation(h object.Hash) (uint64, bool) {
 		}
 	}
 	// Past a few hundred commits, git works them all out sooner than the walk would end.
-	if g.misses++; g.misses%walkedBeforeAsking == 0 && g.misses <= 2*walkedBeforeAsking {
+	g.misses++
+	if g.misses%walkedBeforeAsking == 0 && g.misses <= 2*walkedBeforeAsking {
 		g.close()
 		_ = o.writeGenerations(context.Background(), "--split")
 	}
@@ -177,7 +178,8 @@ const walkedBeforeAsking = 600
 
 func (o *Objects) writeGenerations(ctx context.Context, how ...string) error {
 	return o.repo.PastLocks(func() error {
-		_, err := o.repo.Git.Run(ctx, append([]string{"commit-graph", "write", "--reachable", "--no-progress"}, how...)...)
+		_, err := o.repo.Git.Run(ctx,
+			append([]string{"commit-graph", "write", "--reachable", "--no-progress"}, how...)...)
 		return err
 	})
 }

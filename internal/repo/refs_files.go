@@ -92,7 +92,8 @@ func (f *fileRefs) list(prefix string) (map[string]object.Hash, error) {
 	}
 	refs := under(prefix, packed)
 	for _, file := range loose {
-		if h, err := f.read(prefix + file.Name()); err == nil && !h.IsZero() && !strings.HasSuffix(file.Name(), ".lock") {
+		if h, err := f.read(prefix + file.Name()); err == nil && !h.IsZero() &&
+			!strings.HasSuffix(file.Name(), ".lock") {
 			refs[prefix+file.Name()] = h
 		}
 	}

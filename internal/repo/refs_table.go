@@ -56,7 +56,8 @@ func (t *tableRefs) current() (refListing, error) {
 
 func (t *tableRefs) askGit() (refListing, error) {
 	ctx := context.Background()
-	out, err := t.repo.Git.Run(ctx, "for-each-ref", "--include-root-refs", "--format=%(objectname) %(refname) %(symref)")
+	out, err := t.repo.Git.Run(ctx, "for-each-ref", "--include-root-refs",
+		"--format=%(objectname) %(refname) %(symref)")
 	listing := refListing{refs: map[string]object.Hash{}}
 	for line := range strings.SplitSeq(out, "\n") {
 		if fields := strings.Split(line, " "); len(fields) == 3 {

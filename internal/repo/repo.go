@@ -45,7 +45,8 @@ func Open(ctx context.Context, root string, faults fault.Hook) (*Repo, error) {
 	var group errgroup.Group
 	group.Go(func() error { version, versionErr = r.Git.Run(ctx, "version"); return nil })
 	group.Go(func() (err error) {
-		layout, err = r.Git.Run(ctx, "rev-parse", "--is-shallow-repository", "--show-prefix", "--path-format=absolute", "--git-dir", "--git-common-dir")
+		layout, err = r.Git.Run(ctx, "rev-parse", "--is-shallow-repository", "--show-prefix",
+			"--path-format=absolute", "--git-dir", "--git-common-dir")
 		return err
 	})
 	err := group.Wait()
@@ -58,7 +59,8 @@ func Open(ctx context.Context, root string, faults fault.Hook) (*Repo, error) {
 			Try("Run `cabecao-node init` to sync this folder, or name the brain with --brain.")
 	}
 	if fields[1] != "" {
-		return nil, refusal.New(refusal.NotABrain, "%s is a folder inside a git repository, and a brain must be the top of one", root).
+		return nil, refusal.New(refusal.NotABrain,
+			"%s is a folder inside a git repository, and a brain must be the top of one", root).
 			Try("Name the brain with --brain.")
 	}
 	if fields[0] == "true" {
@@ -84,7 +86,8 @@ func Open(ctx context.Context, root string, faults fault.Hook) (*Repo, error) {
 
 func checkFormat(root string, settings Settings) error {
 	if settings["extensions.objectformat"] == "sha256" {
-		return refusal.New(refusal.BadRepository, "%s names its objects with SHA-256, and the node reads only SHA-1", root).
+		return refusal.New(refusal.BadRepository, "%s names its objects with SHA-256, and the node reads only SHA-1",
+			root).
 			Try("Keep syncing this brain with `cabecao sync`.")
 	}
 	var fetches, unsets []string

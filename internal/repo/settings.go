@@ -93,7 +93,8 @@ func (r *Repo) Settings() (Settings, error) {
 	files := []string{filepath.Join(r.CommonDir, "config"), filepath.Join(home, ".gitconfig"), UserFile("config")}
 	stamp, usual := Stamp(files...), len(files)
 	// Hooks are left on so that the user's own core.hooksPath shows.
-	out, err := git.Runner{Dir: r.Root, Hooks: true}.Run(context.Background(), "config", "-z", "--list", "--show-origin")
+	out, err := git.Runner{Dir: r.Root, Hooks: true}.Run(context.Background(), "config", "-z", "--list",
+		"--show-origin")
 	if err != nil {
 		return nil, err
 	}
@@ -104,10 +105,12 @@ func (r *Repo) Settings() (Settings, error) {
 		if !fromFile && (key == "gc.auto" || key == "core.fsmonitor") {
 			continue
 		}
-		if values[key] = value; !hasValue {
+		values[key] = value
+		if !hasValue {
 			values[key] = "true"
 		}
-		if file = r.Path(file); fromFile && !slices.Contains(files, file) {
+		file = r.Path(file)
+		if fromFile && !slices.Contains(files, file) {
 			files = append(files, file)
 		}
 	}
@@ -138,7 +141,8 @@ func (r *Repo) Identity() (object.Signature, error) {
 	if c.identity == nil {
 		line, err := git.Runner{Dir: r.Root}.Run(context.Background(), "var", "GIT_AUTHOR_IDENT")
 		if err != nil {
-			return object.Signature{}, refusal.New(refusal.NoIdentity, "git does not know who you are: user.name or user.email is not set").
+			return object.Signature{}, refusal.New(refusal.NoIdentity,
+				"git does not know who you are: user.name or user.email is not set").
 				Try(`Run: git config --global user.name "Your Name" && git config --global user.email you@example.com`)
 		}
 		c.identity = &object.Signature{}

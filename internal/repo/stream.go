@@ -30,7 +30,8 @@ type streamed struct {
 func (r *Repo) CommitStream(ctx context.Context, tip object.Hash) (*CommitStream, error) {
 	ctx, stop := context.WithCancel(ctx)
 	s := &CommitStream{Reader: r.Reader(ctx), stop: stop, commits: map[object.Hash]streamed{}}
-	list, read := r.Git.With("GIT_FLUSH=0").Command(ctx, "rev-list", "--date-order", tip.String(), "--"), r.Git.Command(ctx, "cat-file", "--batch", "--buffer")
+	list := r.Git.With("GIT_FLUSH=0").Command(ctx, "rev-list", "--date-order", tip.String(), "--")
+	read := r.Git.Command(ctx, "cat-file", "--batch", "--buffer")
 	var out io.Reader
 	var err error
 	if read.Stdin, err = list.StdoutPipe(); err == nil {

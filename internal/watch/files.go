@@ -26,7 +26,8 @@ var errRestart = errors.New("the watches are out of date")
 
 // Files calls touched with the paths that may have changed, or with none if any may have. If it cannot
 // watch, it tells polling why and looks for changes at that interval. It returns when ctx ends.
-func Files(ctx context.Context, root string, interval time.Duration, touched func(paths []string), polling func(why error)) {
+func Files(ctx context.Context, root string, interval time.Duration, touched func(paths []string),
+	polling func(why error)) {
 	b := batch{paths: map[string]bool{}, filled: wait.NewSignal()}
 	var delivery sync.WaitGroup
 	defer delivery.Wait()

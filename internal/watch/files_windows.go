@@ -44,7 +44,8 @@ func watchFiles(ctx context.Context, root string, report func(path string)) erro
 	const changes = windows.FILE_NOTIFY_CHANGE_FILE_NAME | windows.FILE_NOTIFY_CHANGE_DIR_NAME |
 		windows.FILE_NOTIFY_CHANGE_SIZE | windows.FILE_NOTIFY_CHANGE_LAST_WRITE
 	for first := true; ; first = false {
-		err := windows.ReadDirectoryChanges(dir, &read.buffer[0], uint32(len(read.buffer)), true, changes, nil, &read.state, 0)
+		err := windows.ReadDirectoryChanges(dir, &read.buffer[0], uint32(len(read.buffer)), true, changes, nil,
+			&read.state, 0)
 		if err != nil {
 			return err
 		}

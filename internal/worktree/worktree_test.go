@@ -47,7 +47,7 @@ func newBrain(t *testing.T, start files) brain {
 	return b
 }
 
-func (b brain) path(name string) string { return filepath.Join(b.Clone.Dir, name) }
+func (b brain) path(name string) string { return filepath.Join(b.Dir, name) }
 
 func (b brain) save(texts files) {
 	for name, text := range texts {
@@ -62,12 +62,12 @@ func (b brain) save(texts files) {
 // onDisk gives the files, with the dates left out of conflict copies' names.
 func (b brain) onDisk() files {
 	found := files{}
-	_ = filepath.WalkDir(b.Clone.Dir, func(file string, entry os.DirEntry, _ error) error {
+	_ = filepath.WalkDir(b.Dir, func(file string, entry os.DirEntry, _ error) error {
 		if entry.Name() == ".git" {
 			return filepath.SkipDir
 		}
 		if text, err := os.ReadFile(file); err == nil {
-			name, _, isCopy := strings.Cut(filepath.ToSlash(must(filepath.Rel(b.Clone.Dir, file))), ".conflict-here-")
+			name, _, isCopy := strings.Cut(filepath.ToSlash(must(filepath.Rel(b.Dir, file))), ".conflict-here-")
 			found[name+map[bool]string{true: " (copy)"}[isCopy]] = string(text)
 		}
 		return nil

@@ -50,7 +50,8 @@ func (f Finding) fix(format string, args ...any) Finding {
 
 func failed(check string, err error) Finding {
 	refused := refusal.From(err)
-	return Finding{check, Error, refused.Message, cmp.Or(refused.Hint, "Mend that, and run doctor again; `git fsck` may say more.")}
+	return Finding{check, Error, refused.Message,
+		cmp.Or(refused.Hint, "Fix that, and run doctor again; `git fsck` may say more.")}
 }
 
 // Report is the answer of Examine.
@@ -64,7 +65,8 @@ const Unhealthy refusal.Code = "unhealthy"
 // Examine runs every check. It returns the report also with the refusal that says that some failed.
 func Examine(ctx context.Context, b node.Brain) (Report, error) {
 	report := Report{examine(ctx, b)}
-	if bad := slices.DeleteFunc(slices.Clone(report.Findings), func(f Finding) bool { return f.Level != Error }); len(bad) > 0 {
+	if bad := slices.DeleteFunc(slices.Clone(report.Findings),
+		func(f Finding) bool { return f.Level != Error }); len(bad) > 0 {
 		return report, refusal.New(Unhealthy, "doctor found %s", problem.Count(len(bad), "error"))
 	}
 	return report, nil
@@ -98,9 +100,10 @@ func examine(ctx context.Context, b node.Brain) []Finding {
 		findings = append(findings, failed("peer", err))
 	} else {
 		if !status.Running {
-			knock(ctx, list.Machines[1:])
+			tryAddresses(ctx, list.Machines[1:])
 		}
-		findings = slices.Concat(findings, peers(list, time.Now()), clocks(list.Machines[1:], newestCommit(ctx, r), time.Now()))
+		findings = slices.Concat(findings, peers(list, time.Now()),
+			clocks(list.Machines[1:], newestCommit(ctx, r), time.Now()))
 		if runtime.GOOS == "darwin" {
 			findings = append(findings, localNetwork(list.Machines[1:])...)
 		}
@@ -123,7 +126,8 @@ func signing(r *repo.Repo) []Finding {
 	if settings, _ := r.Settings(); !settings.Bool("commit.gpgsign", false) {
 		return nil
 	}
-	return []Finding{found("signing", Warning, "commit.gpgsign is set, but the node's commits are not signed, nor are Cabeção's.").
+	return []Finding{found("signing", Warning,
+		"commit.gpgsign is set, but the node's commits are not signed, nor are Cabeção's.").
 		fix("Let the remote's branch take unsigned commits, and run `git config commit.gpgsign false` in the brain.")}
 }
 
@@ -133,11 +137,13 @@ func running(unit service.Report, status api.Report) Finding {
 		return found("node", Error, "The service is installed, but its node is not running.").
 			fix("See why with `cabecao-node service logs`, then run `cabecao-node service install`.")
 	case !status.Running:
-		return found("node", Warning, "The node is not running, so nothing syncs by itself.").fix("Run `cabecao-node service install`, or `cabecao-node run`.")
+		return found("node", Warning, "The node is not running, so nothing syncs by itself.").
+			fix("Run `cabecao-node service install`, or `cabecao-node run`.")
 	case status.Paused:
 		return found("node", Warning, "The node is paused.").fix("Run `cabecao-node resume`.")
 	case status.Version != node.Version:
-		return found("node", Warning, "The running node is release %s, and this program is %s.", status.Version, node.Version).
+		return found("node", Warning, "The running node is release %s, and this program is %s.", status.Version,
+			node.Version).
 			fix("Restart the node; `cabecao-node service install` restarts a service.")
 	}
 	return found("node", OK, "Running as %s, release %s.", status.Machine, status.Version)
@@ -158,10 +164,12 @@ func remote(ctx context.Context, b node.Brain, status api.Report) Finding {
 func guard(r *repo.Repo) Finding {
 	const fix = "Run `cabecao-node guard install`."
 	if !hook.Installed(r) {
-		return found("hook", Warning, "The guard is not installed, so a reset of published commits is not refused.").fix(fix)
+		return found("hook", Warning, "The guard is not installed, so a reset of published commits is not refused.").
+			fix(fix)
 	}
 	if _, err := os.Stat(hook.Program(r)); err != nil {
-		return found("hook", Warning, "The guard runs %s, which is gone, so it refuses nothing.", hook.Program(r)).fix(fix)
+		return found("hook", Warning, "The guard runs %s, which is gone, so it refuses nothing.", hook.Program(r)).
+			fix(fix)
 	}
 	return found("hook", OK, "The guard is installed.")
 }

@@ -24,7 +24,8 @@ func protectedFolder(home, root string) []Finding {
 	for _, dir := range []string{home + "/Desktop", home + "/Documents", home + "/Downloads", "/Volumes"} {
 		if strings.HasPrefix(root+"/", dir+"/") {
 			return []Finding{found("access", Warning, "macOS lets a service into %s only with your consent.", dir).
-				fix("Allow cabecao-node in System Settings > Privacy & Security > Files & Folders, or move the brain to ~/brain.")}
+				fix("Allow cabecao-node in System Settings > Privacy & Security > Files & Folders, " +
+					"or move the brain to ~/brain.")}
 		}
 	}
 	return nil
@@ -35,9 +36,11 @@ func localNetwork(others []api.Machine) []Finding {
 	for _, m := range others {
 		for address, failure := range m.Failures {
 			if !m.Online && strings.Contains(failure, "no route to host") {
-				return []Finding{found("access", Warning, "There is no route to %s at %s. If it is awake, macOS may be keeping the node off the local network.",
+				return []Finding{found("access", Warning, "There is no route to %s at %s. If it is awake, "+
+					"macOS may be keeping the node off the local network.",
 					m.Machine, address).
-					fix("Allow cabecao-node in System Settings > Privacy & Security > Local Network. If it is not listed, give both nodes the same --nats URL.")}
+					fix("Allow cabecao-node in System Settings > Privacy & Security > Local Network. " +
+						"If it is not listed, give both nodes the same --nats URL.")}
 			}
 		}
 	}

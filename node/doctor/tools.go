@@ -18,17 +18,22 @@ import (
 // otherTools finds what else syncs the folder, around the node.
 func otherTools(ctx context.Context, root string) (findings []Finding) {
 	if isDefaultBrain(root) && scheduled(ctx) {
-		findings = append(findings, found("tools", Warning, "`cabecao schedule` syncs this brain too. That is safe, but it sends what the node is holding or has paused.").
+		findings = append(findings, found("tools", Warning, "`cabecao schedule` syncs this brain too. That is safe, "+
+			"but it sends what the node is holding or has paused.").
 			fix("Once the node runs as a service, run `cabecao schedule off`."))
 	}
 	if obsidianGitIsAutomatic(root) {
-		findings = append(findings, found("tools", Warning, "Obsidian's Git plugin commits, pulls or pushes by itself, without Cabeção's lock or the secret scan.").
+		findings = append(findings, found("tools", Warning,
+			"Obsidian's Git plugin commits, pulls or pushes by itself, without Cabeção's lock or the secret scan.").
 			fix("In the plugin's settings, set the automatic intervals to 0 and turn off pulling at start-up."))
 	}
 	for dir := root; ; dir = filepath.Dir(dir) {
 		if tool := fileSyncer(dir); tool != "" {
-			findings = append(findings, found("tools", Error, "%s syncs %s. Copying files or .git around the node brings undone notes back, and can damage the repository.", tool, dir).
-				fix("Move the brain out of that folder, or have %s ignore all of it. Give each machine its own `git clone`.", tool))
+			findings = append(findings, found("tools", Error, "%s syncs %s. "+
+				"Copying files or .git around the node brings undone notes back, "+
+				"and can damage the repository.", tool, dir).
+				fix("Move the brain out of that folder, or have %s ignore all of it. "+
+					"Give each machine its own `git clone`.", tool))
 		}
 		if dir == filepath.Dir(dir) {
 			break
@@ -80,7 +85,8 @@ func obsidianGitIsAutomatic(root string) bool {
 	read(&enabled, "community-plugins.json")
 	read(&settings, "plugins/obsidian-git/data.json")
 	return slices.Contains(enabled, "obsidian-git") &&
-		(settings.AutoPullOnBoot || max(settings.AutoSaveInterval, settings.AutoPushInterval, settings.AutoPullInterval) > 0)
+		(settings.AutoPullOnBoot || max(settings.AutoSaveInterval, settings.AutoPushInterval,
+			settings.AutoPullInterval) > 0)
 }
 
 // isDefaultBrain reports whether this is the only brain that Cabeção's schedule can sync.
@@ -99,7 +105,8 @@ func isDefaultBrain(root string) bool {
 func scheduled(ctx context.Context) bool {
 	home, _ := os.UserHomeDir()
 	settings, _ := os.UserConfigDir()
-	if exists(settings, "systemd", "user", "cabecao-sync.timer") || exists(home, "Library", "LaunchAgents", "dev.cabecao.sync.plist") {
+	if exists(settings, "systemd", "user", "cabecao-sync.timer") ||
+		exists(home, "Library", "LaunchAgents", "dev.cabecao.sync.plist") {
 		return true
 	}
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)

@@ -37,9 +37,11 @@ func watching(root, polling string, limit int) Finding {
 	}
 	switch {
 	case polling != "":
-		return found("watch", Warning, "Edits are polled for, since they cannot be watched: %s.", polling).fix("%s", fix)
+		return found("watch", Warning, "Edits are polled for, since they cannot be watched: %s.", polling).
+			fix("%s", fix)
 	case limit > 0 && folders > limit/2:
-		return found("watch", Warning, "The brain has %d folders, and all your programs together may watch %d.", folders, limit).fix("%s", fix)
+		return found("watch", Warning, "The brain has %d folders, and all your programs together may watch %d.",
+			folders, limit).fix("%s", fix)
 	case limit > 0:
 		return found("watch", OK, "The brain needs %d of the %d watches allowed.", folders, limit)
 	}

@@ -2,6 +2,7 @@ package claims
 
 import (
 	"bytes"
+	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -126,6 +127,8 @@ func (s *store) close() {
 		_ = s.file.Close()
 	}
 	if s.failed() {
+		// After a panic the file stays mapped, and Windows then lets it be moved but not deleted. A later open does that.
+		_ = os.Rename(filepath.Join(s.dir, "raft.db"), s.dir+"-damaged-"+rand.Text())
 		_ = os.RemoveAll(s.dir)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"testing"
 	"time"
@@ -34,10 +35,18 @@ type machine struct {
 	changes chan struct{}
 }
 
+// storeDir is removed as far as it can be: on Windows a damaged store stays until the process ends.
+func storeDir(t *testing.T) string {
+	dir, err := os.MkdirTemp("", "claims-") //nolint:usetesting // t.TempDir fails the test if a file stays.
+	must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
+}
+
 func newWorld(t *testing.T, count int) *world {
 	w := &world{t: t, running: map[roster.Key]*Group{}, side: map[roster.Key]int{}}
 	for n := range count {
-		w.machines = append(w.machines, &machine{w, roster.Key(fmt.Sprint("m", n)), t.TempDir(), make(chan struct{}, 1)})
+		w.machines = append(w.machines, &machine{w, roster.Key(fmt.Sprint("m", n)), storeDir(t), make(chan struct{}, 1)})
 	}
 	for _, m := range w.machines {
 		m.start()

@@ -122,7 +122,7 @@ func (i *Identity) Save(path string) error {
 			return err
 		}
 	}
-	return durable.SyncDir(filepath.Dir(path))
+	return durable.Sync(filepath.Dir(path))
 }
 
 // Key is the public half.
