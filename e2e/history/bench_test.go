@@ -109,6 +109,7 @@ func BenchmarkPast(b *testing.B) {
 	const notes, operations = 10_000, 50_000
 	m := testbed.New(b, testbed.Options{Notes: notes}).Machine("laptop")
 	typeInNotes(m, notes, operations)
+	m.Git("update-ref", "refs/remotes/origin/"+testbed.Branch, "HEAD") // as if they were pushed
 	m.Git("commit-graph", "write", "--reachable")
 	spent := func(want, program string, args ...string) float64 {
 		cmd := m.Command(program, args...)
@@ -119,7 +120,7 @@ func BenchmarkPast(b *testing.B) {
 		return float64((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Milliseconds())
 	}
 	search := func() float64 { return spent("codex", m.World.Binary, "history", "--text", "agulha no palheiro") }
-	first := search() // it also makes the index
+	first := search() // it also fills the caches
 	name, _ := testbed.Seeded(7)
 	var git, text, versions float64
 	for b.Loop() {

@@ -173,15 +173,24 @@ func TestTheKeptIndexFollowsARewriteAndOutlivesDamage(t *testing.T) {
 	op := m.Write(name, testbed.WithLine(old, 3, "Depois."))
 	wantOps(t, historyOf(m, name), op)
 
-	var cache string
+	// The first search leaves what lets the second pass over most versions.
+	first := historyOf(m, "--text", "249")
+	wantOps(t, historyOf(m, "--text", "249"), first...)
+	wantOps(t, historyOf(m, "--text", "3. DEPOIS."), op)
+	if found := len(historyOf(m, "--text", "137")); len(first) != 1 || found != 2 {
+		t.Errorf("the last number is in %q, and another in %d rows", first, found)
+	}
+
+	caches := 0
 	_ = filepath.WalkDir(filepath.Dir(m.Home), func(file string, _ os.DirEntry, _ error) error {
-		if filepath.Base(file) == "history.cache" {
-			cache = file
+		name := filepath.Base(file)
+		if (name == "history.cache" || name == "text.cache") && os.Truncate(file, 3000) == nil {
+			caches++
 		}
 		return nil
 	})
-	if err := os.Truncate(cache, 5000); err != nil {
-		t.Fatal(err)
+	if caches != 2 {
+		t.Fatalf("%d caches were damaged", caches)
 	}
 	wantOps(t, historyOf(m, "--text", "depois"), op)
 }

@@ -3,7 +3,6 @@
 package history
 
 import (
-	"path/filepath"
 	"reflect"
 	"testing"
 
@@ -27,7 +26,7 @@ func readers(t *testing.T, m *testbed.Machine) (walking, indexed *history.Reader
 	}
 	contents := func(s object.Store) object.Contents { return object.Unfiltered{Store: s} }
 	walking = history.Open(t.Context(), r, contents, head)
-	indexed = history.OpenIndexed(t.Context(), r, contents, head, filepath.Join(t.TempDir(), "index"))
+	indexed = history.OpenIndexed(t.Context(), r, contents, head, t.TempDir())
 	t.Cleanup(walking.Close)
 	t.Cleanup(indexed.Close)
 	return walking, indexed

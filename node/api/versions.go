@@ -31,7 +31,7 @@ func whereabouts(n *node.Node) (head object.Hash, places history.Places, err err
 // openIndexed returns a reader for a note's past, to be closed.
 func openIndexed(n *node.Node, ctx context.Context, head object.Hash) *history.Reader {
 	_ = n.Folder().Make() // without it, the index is made anew each time
-	return history.OpenIndexed(ctx, n.Tree().Repo, n.Contents, head, n.Folder().File("history.cache"))
+	return history.OpenIndexed(ctx, n.Tree().Repo, n.Contents, head, string(n.Folder()))
 }
 
 // readPast is openIndexed at the head, for a request that makes no sense in a brain with no commit.

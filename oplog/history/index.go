@@ -1,17 +1,12 @@
 package history
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
-	"hash/crc32"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/natefinch/atomic"
 
 	"cabecao-node/internal/abort"
 	"cabecao-node/internal/git"
@@ -48,9 +43,6 @@ type change struct {
 
 func (c change) addsOrRemoves() bool { return c.from.IsZero() || c.to.IsZero() }
 
-// savedAfter is how many commits the file may lack before it is written again.
-const savedAfter = 200
-
 // loadIndex brings what the file has up to the head.
 func loadIndex(ctx context.Context, g git.Runner, file string, head object.Hash) *index {
 	commits, wanted := readIndex(file), []string{head.String()}
@@ -83,7 +75,7 @@ func loadIndex(ctx context.Context, g git.Runner, file string, head object.Hash)
 		}
 	}
 	if len(commits)-kept > savedAfter {
-		_ = atomic.WriteFile(file, bytes.NewReader(encodeIndex(commits))) // without it, the next call is only slower
+		writeCache(file, indexFormat, encodeIndex(commits))
 	}
 	return x
 }
@@ -183,12 +175,11 @@ func (x *index) descendants(h object.Hash) []bool {
 	return marked
 }
 
-// indexFormat starts the file, and a checksum ends it. The format is its own because gob takes longer to read
-// this many hashes than a note's versions may take in all.
+// indexFormat is the file's own, because gob reads a hash byte by byte.
 const indexFormat = "cabecao-node history 1\n"
 
 func encodeIndex(commits []indexed) []byte {
-	data := []byte(indexFormat)
+	var data []byte
 	number := func(n int64) { data = binary.AppendVarint(data, n) }
 	text := func(s string) { data = append(binary.AppendVarint(data, int64(len(s))), s...) }
 	hash := func(h object.Hash) { data = append(data, h[:]...) }
@@ -212,17 +203,14 @@ func encodeIndex(commits []indexed) []byte {
 			hash(changed.to)
 		}
 	}
-	return binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
+	return data
 }
 
-// readIndex returns nothing for a file that is missing, damaged or in another format.
 func readIndex(file string) []indexed {
-	data, _ := os.ReadFile(file)
-	end := len(data) - crc32.Size
-	if !bytes.HasPrefix(data, []byte(indexFormat)) || crc32.ChecksumIEEE(data[:end]) != binary.BigEndian.Uint32(data[end:]) {
+	data := readCache(file, indexFormat)
+	if len(data) == 0 {
 		return nil
 	}
-	data = data[len(indexFormat):end]
 	take := func(n int) (taken []byte) {
 		taken, data = data[:n], data[n:]
 		return taken

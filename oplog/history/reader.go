@@ -4,6 +4,7 @@ package history
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -30,6 +31,7 @@ type Reader struct {
 	git    git.Runner
 	source patch.Source
 	index  *index // nil unless the reader is indexed
+	folder string
 	// brain gives the settings at the head.
 	brain func() config.Brain
 	// renames keeps what moves has worked out.
@@ -66,11 +68,11 @@ func OpenCommit(ctx context.Context, r *repo.Repo, contents Contents, commit obj
 }
 
 // OpenIndexed returns a reader that knows which files each commit changed, and so can go straight to a note's
-// versions. It keeps that knowledge in the file, which may be deleted at any time.
-func OpenIndexed(ctx context.Context, r *repo.Repo, contents Contents, head object.Hash, file string) *Reader {
-	x := loadIndex(ctx, r.Git, file, head)
+// versions. It keeps what it learns in files in the folder, which may be deleted at any time.
+func OpenIndexed(ctx context.Context, r *repo.Repo, contents Contents, head object.Hash, folder string) *Reader {
+	x := loadIndex(ctx, r.Git, filepath.Join(folder, "history.cache"), head)
 	reader := OpenCommit(ctx, r, contents, head)
-	reader.index, reader.Graph.Known = x, x.generation
+	reader.index, reader.folder, reader.Graph.Known = x, folder, x.generation
 	return reader
 }
 

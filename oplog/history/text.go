@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,7 +21,7 @@ import (
 )
 
 // TextSearch finds the commits after which a file holds some text more times, or fewer, than before. It reads
-// each version once, and leaves out the catalog and the journal. It is to be closed.
+// a version at most once, and leaves out the catalog and the journal. It is to be closed.
 type TextSearch struct {
 	Close func()
 
@@ -29,27 +30,42 @@ type TextSearch struct {
 	only     Versions
 	commits  []*indexed // newest first, and the brain's first commit last
 	filtered map[string]bool
-	counts   map[object.Hash]int // by blob; unreadable for one that could not be searched
+	counts   map[object.Hash]int // by blob; or unreadable, or awaited
+	trigrams map[object.Hash]trigrams
+	learnt   int // how many of the trigrams are new
 	unread   map[string]bool
 	blobs    *bufio.Reader // git sends the unfiltered versions in the order that they are needed
 	raw, out []byte
 	original *Original
 }
 
-const unreadable = -1
+// In place of a count: the filter cannot be run, or git has yet to send the version.
+const (
+	unreadable = -1
+	awaited    = -2
+)
 
 // SearchText starts a search of all the notes or, if only is not nil, of one. The reader must be indexed.
 func (r *Reader) SearchText(ctx context.Context, text string, only Versions) *TextSearch {
 	s := &TextSearch{reader: r, text: []byte(strings.TrimSpace(Searchable(text))), only: only,
 		commits:  append(r.index.newestFirst(), &r.index.commits[0]),
-		filtered: r.everFiltered(), counts: map[object.Hash]int{{}: 0}, unread: map[string]bool{}}
+		filtered: r.everFiltered(), counts: make(map[object.Hash]int, len(r.index.commits)), unread: map[string]bool{}}
+	file := filepath.Join(r.folder, "text.cache")
+	s.trigrams, s.counts[object.Hash{}] = readTrigrams(file, len(r.index.commits)), 0
 	var wanted bytes.Buffer
-	asked := map[object.Hash]bool{{}: true}
 	for _, commit := range s.commits {
 		for _, c := range commit.changes {
+			if !s.searches(commit, c) || !s.streams(c.path) {
+				continue
+			}
 			for _, blob := range [2]object.Hash{c.from, c.to} {
-				if !asked[blob] && s.searches(commit, c) && s.streams(c.path) {
-					asked[blob] = true
+				_, seen := s.counts[blob]
+				switch t := s.trigrams[blob]; {
+				case seen:
+				case t != nil && !t.mayHold(s.text):
+					s.counts[blob] = 0
+				default:
+					s.counts[blob] = awaited
 					wanted.WriteString(blob.String() + "\n")
 				}
 			}
@@ -61,6 +77,9 @@ func (r *Reader) SearchText(ctx context.Context, text string, only Versions) *Te
 	s.Close = func() {
 		stop()
 		_ = cmd.Wait()
+		if s.learnt > savedAfter {
+			writeTrigrams(file, s.trigrams, r.index)
+		}
 	}
 	s.blobs = bufio.NewReaderSize(abort.Must(cmd.StdoutPipe()), 1<<16)
 	abort.If(cmd.Start())
@@ -151,12 +170,10 @@ func (s *TextSearch) changedIn(commit *indexed) []string {
 // count is how many times the text is in the version that stood at the path before the commit, or after it.
 func (s *TextSearch) count(commit *indexed, name string, blob object.Hash, before bool) int {
 	if s.streams(name) {
-		for {
-			if n, known := s.counts[blob]; known {
-				return n
-			}
+		for s.counts[blob] == awaited {
 			s.readBlob()
 		}
+		return s.counts[blob]
 	}
 	if blob.IsZero() {
 		return 0
@@ -205,12 +222,17 @@ func (s *TextSearch) readBlob() {
 	s.raw = slices.Grow(s.raw[:0], size+1)[:size+1]
 	abort.Must(io.ReadFull(s.blobs, s.raw))
 	s.counts[blob] = s.countIn(s.raw[:size])
+	if s.trigrams[blob] == nil {
+		s.trigrams[blob] = trigramsOf(s.out)
+		s.learnt++
+	}
 }
 
+// countIn leaves the searchable text in s.out.
 func (s *TextSearch) countIn(content []byte) int {
-	if merge.IsBinary(content) {
-		return 0
+	s.out = s.out[:0]
+	if !merge.IsBinary(content) {
+		s.out = appendSearchable(s.out, content)
 	}
-	s.out = appendSearchable(s.out[:0], content)
 	return bytes.Count(s.out, s.text)
 }
