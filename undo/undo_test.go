@@ -220,6 +220,25 @@ func TestTheNotesHoldTheWritesThatStand(t *testing.T) {
 			b.undo(redo)
 			b.has(map[string]string{"wiki/New.md": "", "moved/New.md": "New.\n"})
 		},
+		"an undo outlives a delete that did not know of it": func(b *brain) {
+			wrong := b.write(page, lines(at{2: "Wrong."}))
+			other := b.fork()
+			b.undo(wrong)
+			other.edit(map[string]string{page: ""})
+			b.take(other)
+			b.hasPage(nil)
+		},
+		"a merge that keeps an edited note from a delete does not write its lines": func(b *brain) {
+			wrong := b.write(page, lines(at{2: "Wrong."}))
+			other := b.fork()
+			other.write(page, lines(at{2: "Wrong.", 8: "Later."}))
+			b.edit(map[string]string{page: ""})
+			for _, parents := range [][]object.Hash{{b.Head, other.Head}, {other.Head, b.Head}} {
+				b.Head = b.Writer.Derive(parents, other.tree(), oplog.Message{Changes: []string{"sync: joined"}}).Hash
+				b.undo(wrong)
+				b.hasPage(at{8: "Later."})
+			}
+		},
 		"an undo wins a clash with an edit on the remote": func(b *brain) {
 			wrong := b.write(page, lines(at{2: "On Monday."}))
 			other := b.fork()

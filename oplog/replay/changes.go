@@ -146,7 +146,14 @@ func (n *Note) versions(c change) (versions []merge.File, known bool) {
 			case !is:
 			case version.Exists() != changed.From.Exists() && len(n.renames(commit)) > 0:
 				return nil, false
-			case commit.IsWrite() || len(commit.Parents) > 1:
+			case len(commit.Parents) > 1:
+				// A merge may bring back a line by an undo or a clash, and that makes nobody its writer.
+				if commit.Action() == "conflict" || version.Exists() != changed.From.Exists() ||
+					slices.ContainsFunc(part.commits, n.takesBackHere) {
+					return nil, false
+				}
+				versions = append(versions, version)
+			case commit.IsWrite():
 				versions = append(versions, version)
 			case len(versions) > 1 && versions[len(versions)-2] == version:
 				versions = versions[:len(versions)-1]
@@ -157,3 +164,5 @@ func (n *Note) versions(c change) (versions []merge.File, known bool) {
 	}
 	return versions, true
 }
+
+func (n *Note) takesBackHere(c *oplog.Commit) bool { return c.TakesBack() && n.touches(c, n.Names) }

@@ -85,9 +85,9 @@ func (n *Note) apply(c change) {
 		}
 		delete(n.held, h.Path)
 		n.held[merged.Path] = &held{File: merged, writers: append(h.writers, c.last())}
-	case h.Entry == c.from.Entry || n.sawAll(c.last(), h):
+	case h.Entry == c.from.Entry || n.sawAll(c.last(), h) && !n.undoneApart(c.last()):
 		h.deletedBy = c.last()
-	default: // an edit outlives a delete that did not know of it
+	default: // an edit or an undo outlives a delete that did not know of it
 		n.lose(c, h.File, h.File)
 	}
 }
@@ -117,6 +117,13 @@ func (n *Note) sawAll(commit *oplog.Commit, h *held) bool {
 	return !slices.ContainsFunc(h.writers, func(w *oplog.Commit) bool {
 		return !seen.Has(w) && !slices.ContainsFunc(n.twins[w.Hash], seen.Has) ||
 			w.IsWrite() && seen.Undone(w.ID()) && n.touches(w, n.Names)
+	})
+}
+
+// undoneApart reports whether an undo changed the note on a machine that was apart from the commit's.
+func (n *Note) undoneApart(commit *oplog.Commit) bool {
+	return slices.ContainsFunc(n.order, func(c *oplog.Commit) bool {
+		return n.takesBackHere(c) && !n.Graph.Contains(c.Hash, commit.Hash) && !n.Graph.Contains(commit.Hash, c.Hash)
 	})
 }
 
