@@ -38,12 +38,17 @@ func Create(path string, data []byte, mode fs.FileMode) error {
 
 // SyncAll flushes those of the files and folders that exist, many at once so that the file system can
 // commit them together.
-func SyncAll(paths map[string]bool) error {
+func SyncAll(paths map[string]bool) error { return forEach(paths, Sync) }
+
+// OrderAll is SyncAll for a caller that needs only that they reach the disk before whatever is written later.
+func OrderAll(paths map[string]bool) error { return forEach(paths, order) }
+
+func forEach(paths map[string]bool, flush func(path string) error) error {
 	var group errgroup.Group
 	group.SetLimit(16)
 	for path := range paths {
 		group.Go(func() error {
-			if err := Sync(path); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			if err := flush(path); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 				return err
 			}
 			return nil

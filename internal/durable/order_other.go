@@ -2,8 +2,5 @@
 
 package durable
 
-import "os"
-
-// Order makes what was written to the file reach the disk before anything that is written later. Only macOS
-// has a cheaper way to do that than a flush.
-func Order(file *os.File) error { return file.Sync() }
+// order is a flush: only macOS has a cheaper way to put some writes before others.
+func order(path string) error { return Sync(path) }

@@ -50,6 +50,8 @@ type Disk interface {
 	RemoveAll(name string) error
 	// Flush puts those of the files and folders that exist on the disk, all at once.
 	Flush(names map[string]bool) error
+	// Order is Flush, but promises only that they get there before any later change does.
+	Order(names map[string]bool) error
 }
 
 // systemDisk is the real Disk.
@@ -126,12 +128,15 @@ func (d systemDisk) Create(name string, mode object.Mode, content io.Reader) err
 	return err
 }
 
-func (d systemDisk) Flush(names map[string]bool) error {
+func (d systemDisk) Flush(names map[string]bool) error { return durable.SyncAll(d.absAll(names)) }
+func (d systemDisk) Order(names map[string]bool) error { return durable.OrderAll(d.absAll(names)) }
+
+func (d systemDisk) absAll(names map[string]bool) map[string]bool {
 	files := make(map[string]bool, len(names))
 	for name := range names {
 		files[d.abs(name)] = true
 	}
-	return durable.SyncAll(files)
+	return files
 }
 
 // absent reports whether the error says for certain that nothing is there.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -152,15 +153,20 @@ func (v *Mover) newDir() string {
 // swapAll changes the files, removals first, and returns the folders to flush. Whatever is at a path ends in
 // its slot, never overwritten.
 func (v *Mover) swapAll(p *plan) (map[string]bool, error) {
-	dirs := map[string]bool{p.dir: true}
+	dirs := map[string]bool{}
 	for _, removing := range []bool{true, false} {
+		if !removing {
+			v.removeEmptied(dirs)
+		}
 		for n, s := range p.Swaps {
 			if removing != s.New.IsZero() {
 				continue
 			}
 			err := v.Faults.At(fault.SwapFile)
 			if err == nil && removing {
-				err = v.remove(s.Path, p.slot(n))
+				if err = v.Disk.Rename(s.Path, p.slot(n)); absent(err) {
+					err = nil
+				}
 			} else if err == nil {
 				err = v.place(p.slot(n), s)
 			}
@@ -185,17 +191,17 @@ func (v *Mover) swapAll(p *plan) (map[string]bool, error) {
 			_ = v.Disk.RemoveEmpty(c.Path)
 		}
 	}
+	dirs[p.dir] = true
 	return dirs, nil
 }
 
-func (v *Mover) remove(name, slot string) error {
-	if err := v.Disk.Rename(name, slot); err != nil && !absent(err) {
-		return err
+// removeEmptied removes those of the folders that hold nothing, the innermost first.
+func (v *Mover) removeEmptied(dirs map[string]bool) {
+	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(dirs))) {
+		if dir != "." {
+			_ = v.Disk.RemoveEmpty(dir)
+		}
 	}
-	for dir := path.Dir(name); dir != "." && v.Disk.RemoveEmpty(dir) == nil; {
-		dir = path.Dir(dir)
-	}
-	return nil
 }
 
 func (v *Mover) place(slot string, s swap) error {

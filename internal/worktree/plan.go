@@ -111,7 +111,7 @@ func (v *Mover) stage(p *plan) error {
 	if err := v.Disk.Create(p.file(stagedPlan), object.Regular, bytes.NewReader(append(record, objects...))); err != nil {
 		return err
 	}
-	return v.Disk.Flush(flush)
+	return v.Disk.Order(flush)
 }
 
 // filterIsLate reports whether a filter has failed, or has kept the other files waiting for long enough.

@@ -76,6 +76,8 @@ const (
 	Sweep         Kind = "sweep"
 	WriteDeferred Kind = "write deferred files"
 	CommitEdits   Kind = "commit edits"
+	// request is work that a command asks for, which Decide never does.
+	request Kind = "request"
 )
 
 // needsClone reports whether the step must wait while someone else is at work in the clone.
@@ -149,7 +151,7 @@ func wanted(f Facts) []Step {
 }
 
 func takingIn(f Facts) (steps []Step) {
-	for relation := Ahead; relation < Contained; relation++ {
+	for _, relation := range []Relation{Ahead, Diverged, Missing} {
 		for _, source := range f.Sources {
 			// Moving the branch would fail the person's `git commit`. Only an undo is worth that.
 			if source.Relation != relation || f.Composing && relation != Missing && !source.Undoes {

@@ -89,7 +89,7 @@ func (e *Engine) adopt() error {
 	e.Saved.Adopted = slices.Compact(slices.Sorted(slices.Values(append(e.Saved.Adopted, drop.ID))))
 	e.Clone.ForgetSearches()
 	for _, p := range e.peers.all {
-		p.sent, p.had = object.Hash{}, object.Hash{}
+		p.sent, p.had, p.asked = object.Hash{}, object.Hash{}, object.Hash{}
 	}
 	return e.Remember()
 }

@@ -18,14 +18,23 @@ type files struct {
 	// unlock is set while this engine holds worktree.lock.
 	unlock     func()
 	unfinished bool
-	// began is when the work under way began. Overtaken counts the times in a row that another program got in
-	// before work was ready, and wasted is how long the last such work had taken.
-	began     time.Time
-	overtaken int
-	wasted    time.Duration
+	// began is when the work under way began.
+	began time.Time
+	// races is by kind, since quick work that wins says nothing of slow work that keeps losing.
+	races map[Kind]race
 	// sweep is when to look at replaced files, and deferred when to try the deferred ones again.
 	sweep, deferred backoff
 }
+
+// race counts the times in a row that another program got in before some work was ready. Wasted is how long the last
+// try had taken.
+type race struct {
+	lost   int
+	wasted time.Duration
+}
+
+// locksFirst reports whether the work should now be done under the lock. Long work gets more tries without it.
+func (r race) locksFirst() bool { return r.lost > 0 && r.wasted < time.Second || r.lost >= 4 }
 
 const firstSweep = 300 * time.Millisecond
 
@@ -33,29 +42,29 @@ var errOvertaken = fmt.Errorf("%w: it got in first", repo.ErrBusy)
 
 // transact runs work that may move the branch, from the last look. Merging, reading files and running filters
 // need no lock, so it is taken only for the move itself. Work that keeps losing that race gets the lock first.
-func (e *Engine) transact(work func() error) error {
+func (e *Engine) transact(kind Kind, work func() error) error {
 	f := &e.files
 	if f.unlock != nil {
 		return work()
 	}
-	const brief, mostLosses = 300 * time.Millisecond, 4
-	mustLock := func() bool { return f.overtaken > 0 && f.wasted < brief || f.overtaken >= mostLosses }
-	if !f.unfinished && !mustLock() {
+	if !f.unfinished && !f.races[kind].locksFirst() {
 		if e.seen.Locked {
 			return repo.ErrBusy
 		}
 		f.began = e.World.Now()
 		err := abort.Try(func() error { abort.If(e.usable()); return work() })
 		if !errors.Is(err, errOvertaken) {
-			f.overtaken = 0
+			delete(f.races, kind)
 			return err
 		}
-		f.overtaken, f.wasted = f.overtaken+1, e.World.Now().Sub(f.began)
-		if !mustLock() {
+		if f.races == nil {
+			f.races = map[Kind]race{}
+		}
+		if f.races[kind] = (race{f.races[kind].lost + 1, e.World.Now().Sub(f.began)}); !f.races[kind].locksFirst() {
 			return err
 		}
 	}
-	return e.withLock(work)
+	return e.withLock(func() error { delete(f.races, kind); return work() })
 }
 
 // withLock runs work under worktree.lock, after a fresh look and after finishing any interrupted move.
@@ -64,7 +73,6 @@ func (e *Engine) withLock(work func() error) (err error) {
 	f := &e.files
 	f.unlock = abort.Must(e.Clone.Lock(0))
 	defer f.release()
-	f.overtaken = 0
 	e.observe()
 	abort.If(e.usable())
 	if f.unfinished {

@@ -36,13 +36,18 @@ type peer struct {
 	// complete means that all of its head is here; checked, that looking again would tell nothing new.
 	complete, checked bool
 	had               object.Hash // its last head that was complete
-	source            source
-	pulling           bool
-	pull              backoff
+	// unused is its events since then, oldest first. Their objects build on each other, so they wait for a pull.
+	unused  []replication.Event
+	source  source
+	pulling bool
+	asked   object.Hash // the head that is being pulled
+	pull    backoff
 
 	said string      // the last event sent to it, without objects
 	sent object.Hash // the last head whose objects it was sent
 }
+
+const mostUnused = 32
 
 func (ps *peers) by(key roster.Key) *peer {
 	if i := slices.IndexFunc(ps.all, func(p *peer) bool { return p.key == key }); i >= 0 {
@@ -96,8 +101,9 @@ func (ps *peers) pulled(from roster.Key, head object.Hash, err error, now time.T
 	p.pulling, p.unstored = false, storeProblem(err)
 	if err != nil {
 		p.pull.later(now, 250*time.Millisecond, 30*time.Second)
-	} else {
+	} else if head == p.asked && !p.complete {
 		p.had = head
+		p.unused = p.unused[1+slices.IndexFunc(p.unused, func(event replication.Event) bool { return event.Head == head }):]
 	}
 }
 
@@ -120,18 +126,28 @@ func (p *peer) hear(event replication.Event, now time.Time) (pushed, polled bool
 		}
 		p.complete, p.pull, p.moved = false, backoff{}, now
 	}
+	if event.Drops != p.Drops || event.Branch != p.Branch { // its earlier heads may have been given up
+		p.had, p.asked, p.unused = object.Hash{}, object.Hash{}, nil
+	}
+	if len(event.Objects) > 0 {
+		p.unused = append(p.unused[max(len(p.unused)-mostUnused+1, 0):], event)
+	}
 	event.Objects = nil
 	p.Event, p.heard, p.checked, p.fault = event, true, false, nil
 	return pushed, polled
 }
 
+// whole is its newest head that is all here. Waiting for the very newest could last as long as it keeps writing.
+func (p *peer) whole() object.Hash {
+	if p.complete {
+		return p.Head
+	}
+	return p.had
+}
+
 // has gives commits that are here and that the peer probably has too.
 func (p *peer) has(remote object.Hash) [2]object.Hash {
-	theirs := cmp.Or(p.had, remote)
-	if p.complete {
-		theirs = p.Head
-	}
-	return [2]object.Hash{p.sent, theirs}
+	return [2]object.Hash{p.sent, cmp.Or(p.whole(), remote)}
 }
 
 // agrees reports whether commits may pass between this node and the peer.

@@ -60,7 +60,7 @@ func (e *Engine) Sent() bool {
 		return false
 	}
 	return !slices.ContainsFunc(e.peers.all, func(p *peer) bool {
-		return e.exchanging(p) && p.fault == nil && !(e.has(p.Head) && e.graph.Contains(p.Head, ready)) && r.head != ready
+		return e.exchanging(p) && p.fault == nil && r.head != ready && (!e.has(p.Head) || !e.graph.Contains(p.Head, ready))
 	})
 }
 

@@ -13,9 +13,9 @@ import (
 	"cabecao-node/replication/roster"
 )
 
-// This file is what happens when an undo arrives, top to bottom. Heard stores its objects. The next Step
-// finds the sender's head among the sources, and takes it in: a fast-forward or a merge, made in the
-// object store, and then one move of the files.
+// This file is what happens when an undo arrives, top to bottom. Heard takes the event. The next Step unpacks
+// its objects, finds the sender's head among the sources, and takes it in: a fast-forward or a merge, made in
+// the object store, and then one move of the files.
 
 // Heard takes a peer's event.
 func (e *Engine) Heard(from roster.Key, event replication.Event) {
@@ -32,14 +32,32 @@ func (e *Engine) Heard(from roster.Key, event replication.Event) {
 	if !e.agrees(p) || e.Saved.Paused {
 		return
 	}
-	if err := replication.Unbundle(e.Clone, event.Objects); err != nil && !errors.Is(err, object.ErrMissing) {
-		e.Fault(from, err)
-	}
 	if pushed {
 		e.remote.peerPushed(event.Remote, now)
 		e.files.deferred = backoff{} // LFS files go with a push
 	} else if polled {
 		e.remote.peerPolled(event.Remote, now)
+	}
+}
+
+// unpack stores the objects of the peers' events, and finds out whose heads are then all here.
+func (e *Engine) unpack() {
+	for _, p := range e.peers.all {
+		if !p.heard || p.Head.IsZero() || !e.agrees(p) || p.checked || e.Saved.Paused {
+			continue
+		}
+		for i := 0; i < len(p.unused) && !p.complete; i++ {
+			if err := replication.Unbundle(e.Clone, p.unused[i].Objects); errors.Is(err, object.ErrMissing) {
+				break
+			} else if err != nil {
+				e.Fault(p.key, err)
+				p.unused = nil
+			}
+		}
+		p.complete, p.checked = p.complete || replication.Complete(e.graph, e.Clone, p.Head, e.completeTips()...), true
+		if p.complete {
+			p.unused = nil
+		}
 	}
 }
 
@@ -61,11 +79,8 @@ func (e *Engine) observeOthers() {
 	r, o := &e.remote, &e.outbox
 	agreed := true
 	for _, p := range e.peers.all {
-		if p.heard && !p.Head.IsZero() && e.agrees(p) && !p.complete && !p.checked {
-			p.complete, p.checked = replication.Complete(e.graph, e.Clone, p.Head, e.completeTips()...), true
-		}
-		if e.offers(p) && p.complete {
-			e.relate(&p.source, p.Head, p.machine)
+		if e.offers(p) && !p.whole().IsZero() {
+			e.relate(&p.source, p.whole(), p.machine)
 		}
 		agreed = agreed && (!e.exchanging(p) || p.Head == o.ready)
 	}
@@ -137,7 +152,7 @@ func (e *Engine) relate(s *source, head object.Hash, name string) {
 // known lists what is known of each head that is on offer and here, with its peer's key.
 func (e *Engine) known(each func(roster.Key, *source) bool) {
 	for _, p := range e.peers.all {
-		if e.offers(p) && p.complete && p.source.head == p.Head && !each(p.key, &p.source) {
+		if e.offers(p) && !p.whole().IsZero() && p.source.head == p.whole() && !each(p.key, &p.source) {
 			return
 		}
 	}
@@ -201,7 +216,7 @@ func (e *Engine) pull(from roster.Key) {
 			break
 		}
 	}
-	p.pulling = true
+	p.pulling, p.asked = true, p.Head
 	e.World.Pull(from, p.Head, slices.DeleteFunc(haves, object.Hash.IsZero))
 }
 

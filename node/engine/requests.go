@@ -48,7 +48,7 @@ func (e *Engine) request(work func() error) error {
 	if err := e.Look(); err != nil {
 		return err
 	}
-	return e.transact(work)
+	return e.transact(request, work)
 }
 
 // Make carries out what plan returns, as one operation. Plan may run more than once.
@@ -297,7 +297,7 @@ func (e *Engine) SendNow() error {
 	}
 	if !e.Clone.Composing() {
 		e.edits.hurry(e.World.Now())
-		if err := e.transact(func() error { return e.commitEdits(e.listEdits()) }); err != nil {
+		if err := e.transact(request, func() error { return e.commitEdits(e.listEdits()) }); err != nil {
 			return fmt.Errorf("committing edits: %w", err)
 		}
 	}

@@ -38,6 +38,9 @@ func (e *Engine) next() (step Step, err error) {
 	defer abort.Catch(&err)
 	e.graph.Trim()
 	e.observe()
+	if !e.seen.Head.IsZero() {
+		e.unpack()
+	}
 	if !e.seen.Head.IsZero() && !e.seen.Locked {
 		e.readUndos()
 		e.observeOthers()
@@ -57,21 +60,21 @@ func (e *Engine) act(step Step) error {
 	case SaveMarks:
 		return e.saveMarks()
 	case Rejoin:
-		return e.transact(e.rejoin)
+		return e.transact(step.Kind, e.rejoin)
 	case Adopt:
-		return e.transact(e.adopt)
+		return e.transact(step.Kind, e.adopt)
 	case Release:
-		return e.transact(e.release)
+		return e.transact(step.Kind, e.release)
 	case Publish:
 		return e.publish()
 	case TakeIn:
-		return e.transact(func() error { return e.takeIn(step.From, step.Head) })
+		return e.transact(step.Kind, func() error { return e.takeIn(step.From, step.Head) })
 	case Sweep:
 		return e.sweep()
 	case WriteDeferred:
-		return e.transact(e.writeDeferred)
+		return e.transact(step.Kind, e.writeDeferred)
 	case CommitEdits:
-		return e.transact(e.commitQuietEdits)
+		return e.transact(step.Kind, e.commitQuietEdits)
 	case Pull:
 		e.pull(step.From)
 	case Push:
@@ -81,7 +84,7 @@ func (e *Engine) act(step Step) error {
 		e.remote.begin()
 		e.remote.again = false
 		e.World.Fetch()
-	case Wait:
+	case Wait, request:
 	}
 	return nil
 }

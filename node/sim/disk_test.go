@@ -172,6 +172,9 @@ func (d *disk) RemoveAll(top string) error {
 	return nil
 }
 
+// Order may as well be a flush: a cut that loses what was ordered loses all that followed, as a cut before it does.
+func (d *disk) Order(names map[string]bool) error { return d.Flush(names) }
+
 func (d *disk) Flush(names map[string]bool) error {
 	if err := d.c.point("flush"); err != nil {
 		return err
