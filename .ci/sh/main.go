@@ -42,6 +42,7 @@ func run(args []string) error {
 		return err
 	}
 	shell, err := interp.New(interp.StdIO(os.Stdin, os.Stdout, os.Stderr), interp.AccessHandler(exists),
+		interp.ExecHandlers(utilities),
 		interp.Params(append([]string{"--"}, args[1:]...)...))
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/shirou/gopsutil/v4/process"
 )
@@ -26,7 +27,7 @@ func Running() ([]Process, error) {
 			continue
 		}
 		dir, err := p.Cwd()
-		if errors.Is(err, fs.ErrNotExist) { // it has just ended
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESRCH) { // it has just ended
 			continue
 		}
 		args, _ := p.CmdlineSlice()

@@ -60,6 +60,9 @@ func TestALockIsClearedOnlyWhenOldAndWithoutOwner(t *testing.T) {
 			c := newClone(t)
 			test.lock(t, c)
 			expect.NoError(t, os.Chtimes(c.IndexFile()+".lock", time.Time{}, time.Now().Add(-test.age)))
+			if test.want == nil { // any git that is just starting or ending cannot be placed, and counts as an owner
+				expect.Until(t, "the lock is cleared", func() bool { return c.ClearLocks(branch) == nil })
+			}
 			if _, busy := c.AtWork(branch); busy != (test.want != nil) {
 				t.Errorf("AtWork says %v", busy)
 			}
