@@ -92,7 +92,8 @@ func (in TimelineRequest) narrowed(ctx context.Context, reader *history.Reader, 
 	out.Entries, out.More = reader.Entries(in.Query, search.Commits)
 	out.Original = search.Original()
 	if unread := search.Unread(); len(unread) > 0 {
-		out.Warnings = append(out.Warnings, "Not searched, since their filter cannot be run here: "+problem.Some(unread)+".")
+		out.Warnings = append(out.Warnings,
+			"Not searched, since their filter cannot be run here: "+problem.Some(unread)+".")
 	}
 	return nil
 }

@@ -74,7 +74,8 @@ func onTheClock(text string, clock time.Time, zone *time.Location) (time.Time, e
 	}
 	switch {
 	case len(moments) == 0:
-		return time.Time{}, badTime(text, "never came: the clocks went forward over it").Try("Give an earlier or a later one.")
+		return time.Time{}, badTime(text, "never came: the clocks went forward over it").
+			Try("Give an earlier or a later one.")
 	case !moments[0].Equal(moments[len(moments)-1]):
 		return time.Time{}, badTime(text, "is ambiguous: the clocks went back, so it came twice").
 			Try("Give %s or %s.", moments[0].Format(time.RFC3339), moments[1].Format(time.RFC3339))
@@ -83,12 +84,15 @@ func onTheClock(text string, clock time.Time, zone *time.Location) (time.Time, e
 }
 
 var agoPart = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(\d{1,4}(?:\.\d+)?) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?) ?`)
+	return regexp.MustCompile(`^(\d{1,4}(?:\.\d+)?) ?` +
+		`(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?) ?`)
 })
 
 // parseAgo reads "1h30m" or "3 days ago".
 func parseAgo(text string) (ago time.Duration, ok bool) {
-	units := map[byte]time.Duration{'s': time.Second, 'm': time.Minute, 'h': time.Hour, 'd': 24 * time.Hour, 'w': 7 * 24 * time.Hour}
+	units := map[byte]time.Duration{
+		's': time.Second, 'm': time.Minute, 'h': time.Hour, 'd': 24 * time.Hour, 'w': 7 * 24 * time.Hour,
+	}
 	for rest := strings.TrimSuffix(text, " ago"); rest != "" || !ok; ok = true {
 		part := agoPart().FindStringSubmatch(rest)
 		if part == nil {

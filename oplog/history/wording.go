@@ -127,7 +127,8 @@ var translations = sync.OnceValue(func() (list []translation) {
 		{`sync: (.+) regenerado`, "sync: $1 rebuilt"},
 		{`conflict: arquivos com conflito preservado: (.+)`, "conflict: files kept as copies: $1"},
 		{`conflict: (\d+) arquivos? com conflito preservado`, "conflict: files kept as copies: $1"},
-		{`conflict: (.+) inválido, o último válido foi mantido`, "conflict: $1 is not valid, and the last valid one stays"},
+		{`conflict: (.+) inválido, o último válido foi mantido`,
+			"conflict: $1 is not valid, and the last valid one stays"},
 	} {
 		list = append(list, translation{regexp.MustCompile("^" + pair[0] + "$"), pair[1]})
 	}
