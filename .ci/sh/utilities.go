@@ -3,13 +3,14 @@ package main
 import (
 	"context"
 	"io"
+	"os"
 	"strings"
 	"time"
 
 	"mvdan.cc/sh/v3/interp"
 )
 
-// utilities has the programs of Git for Windows that the tests' filters use.
+// utilities has the programs of Git for Windows that the tests' filters and hooks use.
 func utilities(next interp.ExecHandlerFunc) interp.ExecHandlerFunc {
 	return func(ctx context.Context, args []string) error {
 		switch args[0] {
@@ -17,11 +18,30 @@ func utilities(next interp.ExecHandlerFunc) interp.ExecHandlerFunc {
 			seconds, err := time.ParseDuration(args[1] + "s")
 			time.Sleep(seconds)
 			return err
+		case "cat":
+			return concatenate(interp.HandlerCtx(ctx), args[1:])
 		case "tr":
 			return translate(interp.HandlerCtx(ctx), expand(args[1]), expand(args[2]))
 		}
 		return next(ctx, args)
 	}
+}
+
+func concatenate(streams interp.HandlerContext, files []string) error {
+	if len(files) == 0 {
+		_, err := io.Copy(streams.Stdout, streams.Stdin)
+		return err
+	}
+	for _, file := range files {
+		data, err := os.ReadFile(file)
+		if err != nil {
+			return err
+		}
+		if _, err := streams.Stdout.Write(data); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func translate(streams interp.HandlerContext, from, to string) error {

@@ -20,12 +20,13 @@ const longestReset = 10 * time.Second
 // middle of that.
 func (r *Repo) AtWork(branchRef string) (state string, busy bool) {
 	locks := append(r.lockFiles(branchRef), r.refs.file("ORIG_HEAD")+".lock")
-	busy = slices.ContainsFunc(locks, r.locked) || r.resetting(branchRef)
+	busy = slices.ContainsFunc(locks, r.locked) || r.resetting(branchRef) ||
+		r.isRunning("reset", "checkout", "switch", "merge") // they run hooks, with no lock, after changing the files
 	return Stamp(append(locks, r.IndexFile())...), busy
 }
 
 // resetting reports whether a reset has written the files, the index and then ORIG_HEAD, and has yet to move the
-// branch. It holds no lock then.
+// branch. It holds no lock then, and this shows it even where its process cannot be seen.
 func (r *Repo) resetting(branchRef string) bool {
 	index, err := os.Lstat(r.IndexFile())
 	if err != nil || time.Since(index.ModTime()).Abs() > longestReset {
@@ -70,12 +71,17 @@ func (r *Repo) Composing() bool {
 	if message == "" || message == r.sentMessage.Load() {
 		return false
 	}
-	gits, _ := git.Running()
-	for _, p := range gits {
-		if p.Command == "commit" && sameFile(p.Dir, r.Root) { // git moves to the top of its work tree
-			return true
-		}
+	if r.isRunning("commit") {
+		return true
 	}
 	r.sentMessage.Store(message)
 	return false
+}
+
+// isRunning reports whether one of these git commands is running in this work tree, to whose top git moves.
+func (r *Repo) isRunning(commands ...string) bool {
+	gits, _ := git.Running()
+	return slices.ContainsFunc(gits, func(p git.Process) bool {
+		return slices.Contains(commands, p.Command) && sameFile(p.Dir, r.Root)
+	})
 }

@@ -54,8 +54,11 @@ func (t *Tree) Capture(tree object.Hash, edits []Edit) error {
 			}
 		}
 	}
+	if len(edits) == 0 {
+		return nil
+	}
 	// A reset changes the files long before the guard puts them back, and that is nobody's edit.
-	if state, busy := t.AtWork(t.BranchRef()); len(edits) > 0 && (busy || state != t.listed) {
+	if state, busy := t.AtWork(t.BranchRef()); busy || state != t.listed {
 		return cmp.Or(t.ClearLocks(t.BranchRef()), fmt.Errorf("%w: git is changing the index or the branch", repo.ErrBusy))
 	}
 	return nil

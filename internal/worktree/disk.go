@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"time"
+	"unicode/utf16"
 
 	"cabecao-node/internal/disk"
 	"cabecao-node/internal/durable"
@@ -95,7 +96,8 @@ func (d systemDisk) Supports(name string) bool {
 	const longestName = 255
 	for part := range strings.SplitSeq(name, "/") {
 		if runtime.GOOS == "linux" && len(part) > longestName || runtime.GOOS == "windows" &&
-			(strings.ContainsAny(part, `<>:"|?*\`) || strings.TrimRight(part, ". ") != part || !filepath.IsLocal(part)) {
+			(len(utf16.Encode([]rune(part))) > longestName || strings.ContainsAny(part, `<>:"|?*\`) ||
+				strings.TrimRight(part, ". ") != part || !filepath.IsLocal(part)) {
 			return false
 		}
 	}
