@@ -239,6 +239,20 @@ func TestTheNotesHoldTheWritesThatStand(t *testing.T) {
 				b.hasPage(at{8: "Later."})
 			}
 		},
+		"a twin that arrives on top of its undo is taken out, and comes back with the redo": func(b *brain) {
+			wrong := b.write(page, lines(at{2: "Wrong."}))
+			undo := b.undo(wrong)
+			twin := wrong.Commit
+			twin.Parents, twin.Committer.When = []object.Hash{b.Head}, b.Writer.Now()
+			twin.Tree = b.fork().write(page, lines(at{2: "Wrong."})).Tree
+			b.Head = b.Reconciler.Integrate(b.Head, b.Writer.Put(twin).Hash, object.Hash{})
+			b.hasPage(nil)
+			b.undo(undo)
+			b.hasPage(at{2: "Wrong."})
+			if b.Graph.At(b.Head).Undone(wrong.Op) {
+				b.t.Error("the write is still listed as undone")
+			}
+		},
 		"an undo wins a clash with an edit on the remote": func(b *brain) {
 			wrong := b.write(page, lines(at{2: "On Monday."}))
 			other := b.fork()

@@ -34,8 +34,8 @@ func TestMutationsAreCaught(t *testing.T) {
 		name, test, promise string
 		edits               []edit
 	}{
-		{"a twin is not undone again", "Stories/twin_over", "files agree with the list",
-			[]edit{{"oplog/reconcile/settle.go", "return !repeats && ", "return (repeats || true) && "}}},
+		{"a twin over its undo is listed as standing", "Stories", "lists agree",
+			[]edit{{"oplog/reconcile/corrections.go", "return g.Contains(namer.Hash, commit.Hash)", "return true"}}},
 		{"any redo beats an undo", "MergeSeeds", "an undo stays undone",
 			[]edit{{"oplog/standing.go", "return s.saw(redo.Op, undo.Op)", "return true"}}},
 		{"an undone write is replayed", "MergeSeeds", "files agree with the list",
@@ -47,7 +47,7 @@ func TestMutationsAreCaught(t *testing.T) {
 		{"a replay is not known for a twin", "SimulationSeeds", "no false alarm",
 			[]edit{{"oplog/reconcile/twins.go", "if len(fresh) == 0 || base.IsZero() {", "if true {"}}},
 		{"the published mark is not written", "SimulationSeeds", "marked before sent",
-			[]edit{{"node/engine/outbox.go", "e.Clone.SetMark(repo.Published, o.ready)", "e.Clone.SetMark(repo.Published, e.published)"}}},
+			[]edit{{"node/engine/outbox.go", "e.Clone.SetMark(repo.Published, o.ready)", "func(repo.Mark) error { return nil }(repo.Published)"}}},
 		{"commits are not scanned for secrets", "SimulationSeeds", "no secret leaves",
 			[]edit{{"node/engine/outbox.go", "e.checkCommits(commits)", "e.checkCommits(nil)"}}},
 	} {
