@@ -22,7 +22,6 @@ type Facts struct {
 	Unfinished bool // a move was cut short
 	Rewritten  bool // the head replaced published commits
 	Dropped    bool // the person has given up published commits, and the remote has been fetched since
-	MarksStale bool // the marks on the disk are behind what is known
 
 	Unreleased bool      // there are new commits, which may be fit to leave
 	HeldUntil  time.Time // they are an open consolidation
@@ -32,7 +31,7 @@ type Facts struct {
 	Sources []Source
 	Merger  Merger
 
-	EditsAt, SweepAt, DeferredAt, PushAt, FetchAt time.Time
+	MarksAt, EditsAt, SweepAt, DeferredAt, PushAt, FetchAt time.Time
 }
 
 // Source is a head with commits that are not here: a peer's or, with no key, the remote's.
@@ -140,7 +139,7 @@ func wanted(f Facts) []Step {
 	want(flowing && f.Unreleased, Release, releaseAt, "there are new commits")
 	want(flowing && f.Unsent && f.Listening, Publish, f.Now, "a peer is waiting")
 	steps = append(steps, incoming...)
-	want(!f.Unfinished && f.MarksStale, SaveMarks, f.Now, "more is known than the marks say")
+	want(!f.Unfinished, SaveMarks, f.MarksAt, "more is known than the marks say")
 	want(flowing && f.Unsent, Publish, f.PushAt, "a push is due")
 	want(flowing && !f.Unsent, Push, f.PushAt, "the remote lacks commits")
 	want(!f.Paused, Fetch, f.FetchAt, "the remote is due to be asked")

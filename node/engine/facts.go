@@ -20,7 +20,7 @@ func (e *Engine) facts() Facts {
 		Unfinished: e.files.unfinished,
 		Rewritten:  e.lineage.rewritten,
 		Dropped:    len(e.drops.pending) > 0 && e.drops.fetchedSince && e.lineage.lost == 0,
-		MarksStale: e.remote.marked != e.remote.head || o.marked != o.published,
+		MarksAt:    e.marksAt(now),
 		Unsent:     o.ready != o.published || o.revocable && e.listening(),
 		Listening:  e.listening(),
 		Merger:     e.merger(now),

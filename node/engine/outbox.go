@@ -27,6 +27,7 @@ type outbox struct {
 	ready, published object.Hash
 	// marked is the published mark as it is on the disk.
 	marked object.Hash
+	markAt time.Time // when it is to catch up with an undo that has left
 	// revocable means that what was published after before has only been given to a push, which may yet fail.
 	revocable bool
 	before    object.Hash
@@ -182,6 +183,9 @@ func (e *Engine) publish() error {
 	})
 	if listening && onlyUndoes {
 		abort.If(e.Clone.NoteSending(o.ready))
+		if o.marked == o.published {
+			o.markAt = e.World.Now().Add(flushAfterPeers)
+		}
 		o.published, o.revocable = o.ready, false
 		e.announce()
 		return nil // SaveMarks follows
@@ -209,6 +213,20 @@ func (e *Engine) flushOwn(head object.Hash) {
 		abort.If(e.Clone.Flush(objects))
 	}
 	o.flushed = head
+}
+
+// flushAfterPeers lets an undo get out before its flush competes with the sending for the processor.
+const flushAfterPeers = 5 * time.Millisecond
+
+// marksAt is when to save the marks, if they are behind what is known.
+func (e *Engine) marksAt(now time.Time) time.Time {
+	switch o := &e.outbox; {
+	case o.marked != o.published:
+		return latest(now, o.markAt)
+	case e.remote.marked != e.remote.head:
+		return now
+	}
+	return time.Time{}
 }
 
 // saveMarks brings the marks on the disk up to what is known.
