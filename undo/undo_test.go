@@ -253,6 +253,12 @@ func TestTheNotesHoldTheWritesThatStand(t *testing.T) {
 				b.t.Error("the write is still listed as undone")
 			}
 		},
+		"the undo of a write that only moved a line keeps later edits": func(b *brain) {
+			moved := b.write(page, lines(at{1: "The line number 2 of the page.", 2: "The line number 1 of the page."}))
+			b.write(page, lines(at{1: "The line number 2 of the page.", 2: "The line number 1 of the page.", 9: "Later."}))
+			b.undo(moved)
+			b.hasPage(at{9: "Later."})
+		},
 		"an undo wins a clash with an edit on the remote": func(b *brain) {
 			wrong := b.write(page, lines(at{2: "On Monday."}))
 			other := b.fork()

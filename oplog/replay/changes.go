@@ -157,6 +157,8 @@ func (n *Note) versions(c change) (versions []merge.File, known bool) {
 				versions = append(versions, version)
 			case len(versions) > 1 && versions[len(versions)-2] == version:
 				versions = versions[:len(versions)-1]
+			case n.onlyRemoves(asFile(part.to.Path, changed.From), version):
+				versions = append(versions, version)
 			default:
 				return nil, false
 			}
@@ -166,3 +168,8 @@ func (n *Note) versions(c change) (versions []merge.File, known bool) {
 }
 
 func (n *Note) takesBackHere(c *oplog.Commit) bool { return c.TakesBack() && n.touches(c, n.Names) }
+
+func (n *Note) onlyRemoves(from, to merge.File) bool {
+	had := set(n.lines(from))
+	return !slices.ContainsFunc(n.lines(to), func(line string) bool { return !had[line] })
+}

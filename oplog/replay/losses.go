@@ -85,9 +85,11 @@ func (n *Note) copiesIn(tree object.Hash) (copies []merge.File) {
 
 // isIn reports whether a tree has the note already. Lines that were added at one place may be in either order.
 func (n *Note) isIn(tree object.Hash) bool {
-	return slices.EqualFunc(n.files(tree, n.Names), n.result(), func(a, b merge.File) bool {
-		return a == b || a.Path == b.Path && a.Mode == b.Mode && slices.Equal(n.lines(a), n.lines(b))
-	})
+	return slices.EqualFunc(n.files(tree, n.Names), n.result(), n.sameLines)
+}
+
+func (n *Note) sameLines(a, b merge.File) bool {
+	return a == b || a.Path == b.Path && a.Mode == b.Mode && slices.Equal(n.lines(a), n.lines(b))
 }
 
 // plainly reports whether the ordinary merge that made the tree gave the same note, without a clash. Whatever the

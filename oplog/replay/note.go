@@ -131,7 +131,8 @@ func (n *Note) undoneApart(commit *oplog.Commit) bool {
 // one: a line that someone removed and then typed again is theirs. Work done apart is taken as a whole, as in a
 // merge. If one way clashes, the other may not.
 func (n *Note) merged(c change, h *held) merge.File {
-	if h.File == c.from {
+	// Lines that were added at one place may have been joined in another order than the change found them in.
+	if h.File == c.from || n.sameLines(h.File, c.from) {
 		return c.to
 	}
 	whole, clean := n.mergeFile(c.from, h.File, c.to)
