@@ -12,10 +12,10 @@ import (
 // Settle checks the commits that tip has over since, which other programs may have made. It returns tip, or a
 // `sync` commit on it that makes the files and the list follow what stands.
 func (r *Reconciler) Settle(tip, since object.Hash) object.Hash {
-	// Whatever is under one of the node's own commits was settled to make it, unless that has been replayed.
+	// Whatever is under one of the node's merges was settled to make it. A repair may have been made for less.
 	settled := []object.Hash{since}
 	for _, commit := range r.Graph.Range(tip, since) {
-		if madeByNode(commit) && (len(commit.Parents) > 1 || r.inPlace(commit)) {
+		if madeByNode(commit) && len(commit.Parents) > 1 {
 			settled = append(settled, commit.Hash)
 		}
 	}
