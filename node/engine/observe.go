@@ -11,6 +11,7 @@ import (
 	"cabecao-node/internal/refusal"
 	"cabecao-node/internal/repo"
 	"cabecao-node/internal/worktree"
+	"cabecao-node/replication"
 )
 
 // lineage is how the head stands to what is published, worked out once for each pair.
@@ -71,7 +72,7 @@ func (e *Engine) readMarks(now worktree.Snapshot) {
 		}
 	}
 	e.outbox = outbox{marked: published}
-	if sending := e.Clone.Sending(); e.has(sending) && e.graph.Contains(sending, published) && e.graph.Contains(now.Head, sending) {
+	if sending := e.Clone.Sending(); e.has(sending) && e.outlasted(sending, published, now.Head) {
 		published = sending
 	}
 	e.outbox.published, e.outbox.ready = published, published
@@ -80,6 +81,19 @@ func (e *Engine) readMarks(now worktree.Snapshot) {
 		e.remote.head, e.remote.marked = now.Upstream, now.Upstream
 	}
 	e.marksRead = true
+}
+
+// outlasted reports whether a commit that left before its flush is still on the branch, as it was or replayed. If a
+// power cut has taken it, it comes back from a peer, and must not be missed as after a rewind.
+func (e *Engine) outlasted(sent, published, head object.Hash) bool {
+	if !replication.Complete(e.graph, e.Clone, sent, published, head) || !e.graph.Contains(sent, published) {
+		return false
+	}
+	if e.graph.Contains(head, sent) {
+		return true
+	}
+	e.graph.ReadUndos(head)
+	return e.reconciler.Replaces(head, sent)
 }
 
 // noticeChanges tells each part of the engine what is new to it since the last look.

@@ -97,10 +97,8 @@ func (e *Engine) observeOthers() {
 	// What another program has pushed is published too.
 	if e.remoteOffers() && r.source.relation == Contained && o.ready != o.shared() && !e.graph.Contains(o.shared(), r.head) {
 		o.revocable = false
-		if e.graph.Contains(r.head, o.published) {
+		if e.graph.Contains(r.head, o.published) { // or else the merge of the two is published in its turn
 			o.published = r.head
-		} else if !e.graph.Contains(o.published, r.head) {
-			o.published = o.ready
 		}
 	}
 	r.forgetSettled(e.seen.Head, o.ready, e.graph.Contains)
