@@ -29,8 +29,10 @@ func TestAnUndoArrivesFromADistantMachineThatKeepsWriting(t *testing.T) {
 				laptop.Save("raw/scan.pdf", fmt.Sprintf("%%PDF-1.7\n\x00%s%s", testbed.NewID(), data))
 				laptop.Commit("scan", "raw/scan.pdf")
 			}
-			attach(200_000)
-			laptop.Undo(op)
+			laptop.Locked(func() {
+				attach(200_000)
+				laptop.Undo(op)
+			})
 			w.Until("the undo arrives", func() bool {
 				attach(size)
 				time.Sleep(100 * time.Millisecond)

@@ -84,8 +84,17 @@ func TestADiskThatIsReallyFull(t *testing.T) {
 
 func TestADiskThatTurnsReadOnly(t *testing.T) {
 	t.Parallel()
-	for route, peers := range map[string]bool{"from a peer": true, "from the remote": false} {
+	for route, c := range map[string]struct {
+		peers bool
+		size  int
+		doing string
+	}{
+		"in an event":      {true, 1, "taking the lock"},
+		"in a peer's pack": {true, 20_000, "storing what others sent"},
+		"from the remote":  {false, 1, "storing what others sent"},
+	} {
 		t.Run(route, func(t *testing.T) {
+			wrong := wrong + strings.Repeat("Mais uma linha.\n", c.size)
 			w := newWorld(t)
 			laptop, disks := onSmallDisks(t, w)
 			laptop.Start()
@@ -93,12 +102,12 @@ func TestADiskThatTurnsReadOnly(t *testing.T) {
 			desktop.Start()
 			w.AwaitConnected()
 			w.Settle()
-			w.Network(peers, !peers)
+			w.Network(c.peers, !c.peers)
 			w.Until("no file is open for writing", func() bool { return syscall.Mount("", disks[0], "", syscall.MS_REMOUNT|syscall.MS_RDONLY, "") == nil })
 			desktop.Write(note, wrong)
 			w.Until("the transfer is blamed on this disk", func() bool {
 				p, _ := laptop.Status().Problem("local_error")
-				return strings.Contains(p.Message, "storing what others sent") && strings.Contains(p.Message, "ead-only")
+				return strings.Contains(p.Message, c.doing) && strings.Contains(p.Message, "ead-only")
 			})
 			equal(t, "whether the remote was blamed", strings.Contains(laptop.Log(), "remote_denied"), false)
 			check(t, syscall.Mount("", disks[0], "", syscall.MS_REMOUNT, ""))

@@ -107,9 +107,10 @@ type chunk struct {
 
 func (c chunk) isLast() bool { return len(c.data) < c.asked }
 
-// nextSize fits the chunks to the line, by how long this one took behind the others in flight.
-func (c chunk) nextSize() int {
-	factor := min(2, queueTime.Seconds()/c.took.Seconds())
+// nextSize fits the chunks to the line, by how long this one took behind the others in flight. The quickest reply so
+// far stands for the round trip, which smaller chunks would not shorten.
+func (c chunk) nextSize(quickest time.Duration) int {
+	factor := min(2, (quickest+queueTime).Seconds()/c.took.Seconds())
 	return max(minChunk, min(maxChunk, int(float64(c.asked)*factor)))
 }
 
@@ -157,7 +158,8 @@ func (d *download) receive(ctx context.Context, first chunk) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	replies, early := make(chan chunk, inFlight), map[int64][]byte{}
-	size, more := max(minChunk, first.nextSize()/inFlight), true
+	size, more := max(minChunk, first.nextSize(0)/inFlight), true
+	quickest := first.took
 	replies <- first
 	for waiting := 1; waiting > 0; {
 		c := <-replies
@@ -171,7 +173,8 @@ func (d *download) receive(ctx context.Context, first chunk) (err error) {
 		}
 		more = more && err == nil && !c.isLast()
 		if more && c.offset != first.offset { // the first had the line to itself
-			size = c.nextSize()
+			quickest = min(quickest, c.took)
+			size = c.nextSize(quickest)
 		}
 		for ; more && waiting < inFlight; waiting++ {
 			request := packRequest{Size: size}

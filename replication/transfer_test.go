@@ -163,11 +163,18 @@ func TestChunksFitTheLine(t *testing.T) {
 	for bytesASecond, want := range map[int]int{2_000: minChunk, 32_000: 8_000, 100_000_000: maxChunk} {
 		size := firstChunk
 		for range 10 {
-			size = chunk{asked: size, took: time.Duration(inFlight*size) * time.Second / time.Duration(bytesASecond)}.nextSize()
+			size = chunk{asked: size, took: time.Duration(inFlight*size) * time.Second / time.Duration(bytesASecond)}.nextSize(0)
 		}
 		if size < want-10 || size > want+10 {
 			t.Errorf("at %d bytes a second, chunks of %d, want %d", bytesASecond, size, want)
 		}
+	}
+}
+
+func TestALongRoundTripDoesNotShrinkTheChunks(t *testing.T) {
+	const trip = 2 * time.Second
+	if size := (chunk{asked: firstChunk, took: trip}).nextSize(trip); size <= firstChunk {
+		t.Errorf("chunks went from %d to %d bytes", firstChunk, size)
 	}
 }
 

@@ -86,6 +86,9 @@ func answer(n *node.Node, ctx context.Context, in AnswerRequest) (out Answered, 
 		out.Done, err = e.Answer(in.Caller, in.Code, in.Accept, in.Paths...)
 		return err
 	})
+	if err == nil {
+		err = n.Change(ctx, (*engine.Engine).CommitAccepted)
+	}
 	return out, err
 }
 

@@ -177,11 +177,15 @@ func (e *Engine) letThrough(a answer) error {
 		return err
 	}
 	e.edits.hurry(e.World.Now())
-	err := abort.Try(func() error { return e.commitEdits(e.listEdits()) })
-	if errors.Is(err, repo.ErrBusy) && a.holds[0].code == problem.Secret { // it is accepted, and the loop commits it
+	return nil
+}
+
+// CommitAccepted commits the edits that Answer has let through. Unlike Answer, it can be asked for again.
+func (e *Engine) CommitAccepted() error {
+	if len(e.edits.accepted) == 0 {
 		return nil
 	}
-	return err
+	return e.request(func() error { return e.commitEdits(e.listEdits()) })
 }
 
 // takeOut rebuilds the unpublished commits without what is held. No file that has it changes.
