@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hash/maphash"
 	"slices"
+	"strings"
 
 	"cabecao-node/internal/abort"
 	"cabecao-node/internal/config"
@@ -83,6 +84,7 @@ type Graph struct {
 	first map[uint64]object.Hash
 	twins map[ID][]object.Hash
 
+	compared   map[[2]object.Hash][]object.Change
 	lastKey    string
 	lastAnswer bool
 }
@@ -195,8 +197,31 @@ func (g *Graph) Before(c *Commit) object.Hash {
 
 // Diff lists the files that differ between two trees.
 func (g *Graph) Diff(from, to object.Hash) []object.Change {
-	changes, err := object.Diff(g.Store, from, to)
-	abort.If(err)
+	return slices.DeleteFunc(g.compare(from, to), func(c object.Change) bool { return c.From.Mode == object.Dir || c.To.Mode == object.Dir })
+}
+
+// compare lists the entries that differ, folders too. While machines keep writing, each merge asks again about the
+// same recent commits, so short answers are kept.
+func (g *Graph) compare(from, to object.Hash) []object.Change {
+	const longestKept, mostKept = 16, 2000
+	key := [2]object.Hash{from, to}
+	if changes, known := g.compared[key]; known {
+		return slices.Clone(changes)
+	}
+	var changes []object.Change
+	abort.If(object.Compare(g.Store, from, to, func(change object.Change) error {
+		changes = append(changes, change)
+		return nil
+	}))
+	if len(changes) <= longestKept {
+		if g.compared == nil || len(g.compared) >= mostKept {
+			g.compared = map[[2]object.Hash][]object.Change{}
+		}
+		for i := range changes { // or a name would keep its whole folder in memory
+			changes[i].Path = strings.Clone(changes[i].Path)
+		}
+		g.compared[key] = slices.Clone(changes)
+	}
 	return changes
 }
 
@@ -215,19 +240,14 @@ func (g *Graph) Changes(c *Commit) []object.Change { return g.Diff(g.Before(c), 
 // Added lists the files and folders in which the commit differs from every one of its parents, each with
 // the first parent's entry as From. With the commit and its tree, they are the objects that it brings.
 func (g *Graph) Added(c *Commit) []object.Change {
-	var added []object.Change
-	abort.If(object.Compare(g.Store, g.Before(c), c.Tree, func(change object.Change) error {
-		if change.To.Exists() && change.To.Mode != object.Submodule {
-			added = append(added, change)
-		}
-		return nil
-	}))
+	added := slices.DeleteFunc(g.compare(g.Before(c), c.Tree), func(change object.Change) bool {
+		return !change.To.Exists() || change.To.Mode == object.Submodule
+	})
 	for _, parent := range c.Parents[min(1, len(c.Parents)):] {
 		differs := map[string]bool{}
-		abort.If(object.Compare(g.Store, g.Get(parent).Tree, c.Tree, func(change object.Change) error {
+		for _, change := range g.compare(g.Get(parent).Tree, c.Tree) {
 			differs[change.Path] = true
-			return nil
-		}))
+		}
 		added = slices.DeleteFunc(added, func(change object.Change) bool { return !differs[change.Path] })
 	}
 	return added

@@ -46,6 +46,8 @@ func compare(s Store, prefix string, depth int, from, to Hash, visit func(Change
 	for len(old) > 0 || len(now) > 0 {
 		var a, b Named
 		switch {
+		case len(old) > 0 && len(now) > 0 && old[0] == now[0]: // as nearly all are
+			old, now = old[1:], now[1:]
 		case len(now) == 0 || len(old) > 0 && compareNames(old[0], now[0]) < 0:
 			a, old = old[0], old[1:]
 			b.Name = a.Name

@@ -70,14 +70,11 @@ func ReadTree(s Store, h Hash) ([]Named, error) {
 	}
 	entries := make([]Named, 0, len(data)/36)
 	for rest := string(data); rest != ""; {
-		head, tail, _ := strings.Cut(rest, "\x00")
-		octal, name, _ := strings.Cut(head, " ")
-		mode, err := strconv.ParseUint(octal, 8, 32)
-		if err != nil || mode == 0 || name == "" || strings.Contains(name, "/") || len(tail) < len(h) {
+		var entry Named
+		if rest = entry.read(rest); !entry.Exists() || strings.IndexByte(entry.Name, '/') >= 0 {
 			return nil, fmt.Errorf("tree %s is malformed", h)
 		}
-		entry := Named{Name: name, Entry: Entry{Mode: Mode(mode)}}
-		rest = tail[copy(entry.Hash[:], tail):]
+		name := entry.Name
 		if n := len(entries); n > 0 && compareNames(entries[n-1], entry) >= 0 {
 			return nil, fmt.Errorf("tree %s is malformed: %q is out of order", h, name)
 		}
@@ -90,6 +87,22 @@ func ReadTree(s Store, h Hash) ([]Named, error) {
 		entries = append(entries, entry)
 	}
 	return entries, nil
+}
+
+// read fills the entry from the start of a tree's data, and returns the rest. It leaves a malformed one as zero.
+func (e *Named) read(data string) (rest string) {
+	const longestMode = 10
+	mode, at := Mode(0), 0
+	for ; at < min(len(data), longestMode) && '0' <= data[at] && data[at] <= '7'; at++ {
+		mode = mode<<3 | Mode(data[at]-'0')
+	}
+	end := strings.IndexByte(data, 0)
+	if end <= at+1 || data[at] != ' ' || len(data) < end+1+len(e.Hash) {
+		*e = Named{}
+		return ""
+	}
+	e.Mode, e.Name = mode, data[at+1:end]
+	return data[end+1+copy(e.Hash[:], data[end+1:]):]
 }
 
 func writeTree(s Store, entries []Named) (Hash, error) {
@@ -112,14 +125,29 @@ func Lookup(s Store, tree Hash, path string) (Entry, error) {
 		if at.Mode != Dir {
 			return Entry{}, nil
 		}
-		entries, err := ReadTree(s, at.Hash)
-		i := slices.IndexFunc(entries, func(e Named) bool { return e.Name == name })
-		if i < 0 {
+		var err error
+		if at, err = find(s, at.Hash, name); err != nil {
 			return Entry{}, err
 		}
-		at = entries[i].Entry
 	}
 	return at, nil
+}
+
+// find returns one entry of a folder, without listing the others.
+func find(s Store, tree Hash, name string) (Entry, error) {
+	if tree.IsZero() {
+		return Entry{}, nil
+	}
+	data, err := Read(s, KindTree, tree)
+	var entry Named
+	for rest := string(data); rest != ""; {
+		if rest = entry.read(rest); !entry.Exists() {
+			return Entry{}, fmt.Errorf("tree %s is malformed", tree)
+		} else if entry.Name == name {
+			return entry.Entry, nil
+		}
+	}
+	return Entry{}, err
 }
 
 // ReadFile returns the content at path, or nil if no ordinary file is there.
