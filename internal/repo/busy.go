@@ -67,8 +67,9 @@ func (r *Repo) Operation() string {
 // Composing reports whether a `git commit` in this clone has begun its message and not ended, as while its
 // editor is open. It looks at the running processes only once for each message that is finished.
 func (r *Repo) Composing() bool {
-	message := Stamp(filepath.Join(r.GitDir, "COMMIT_EDITMSG"))
-	if message == "" || message == r.sentMessage.Load() {
+	file := filepath.Join(r.GitDir, "COMMIT_EDITMSG")
+	message := Stamp(file)
+	if message == "" || message == r.sentMessage.Load() || r.branchMovedSince(file) {
 		return false
 	}
 	if r.isRunning("commit") {
@@ -76,6 +77,15 @@ func (r *Repo) Composing() bool {
 	}
 	r.sentMessage.Store(message)
 	return false
+}
+
+// branchMovedSince reports whether the branch was written after the file. A commit that began before that
+// has ended, or is bound to fail.
+func (r *Repo) branchMovedSince(file string) bool {
+	branch, _ := r.Branch()
+	written, err := os.Lstat(file)
+	moved, movedErr := os.Lstat(filepath.Join(r.CommonDir, "refs", "heads", branch)) // a reftable has no such file
+	return err == nil && movedErr == nil && moved.ModTime().After(written.ModTime())
 }
 
 // isRunning reports whether one of these git commands is running in this work tree, to whose top git moves.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"runtime"
 	"sync"
@@ -23,13 +24,15 @@ type Objects struct {
 	drafts        object.Memory
 	recent, older object.Memory // read lately; older is dropped when recent fills
 	recentBytes   int
+	written       map[object.Hash]bool // lately, and flushed
 	packs         packReader
 	generations   generations
 	idle          *time.Timer // closes the packs
 }
 
 const (
-	cacheBytes = 4 << 20
+	cacheBytes  = 4 << 20
+	mostWritten = 2000
 	// atOnce is how many files are flushed together, so that the file system commits them as one.
 	atOnce = 16
 )
@@ -185,12 +188,23 @@ func (o *Objects) Keep(tips ...object.Hash) error {
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if err := o.writeLoose(wanted); err != nil {
+	// Several peers often send the same commit.
+	unwritten := maps.Clone(wanted)
+	maps.DeleteFunc(unwritten, func(h object.Hash, _ object.Raw) bool {
+		return o.written[h] && Stamp(o.loosePath(h)) != ""
+	})
+	if o.written == nil || len(o.written) > mostWritten {
+		o.written = map[object.Hash]bool{}
+	}
+	if err := o.writeLoose(unwritten); err != nil {
 		return fmt.Errorf("storing git objects: %w", err)
 	}
 	for h, raw := range wanted {
 		delete(o.drafts, h)
 		o.remember(h, raw)
+		if len(o.written) <= mostWritten {
+			o.written[h] = true
+		}
 	}
 	return nil
 }
