@@ -108,6 +108,13 @@ func (g *Graph) Trim() {
 	}
 }
 
+// ForgetComparisons gives back the memory that merging has taken, if that is much.
+func (g *Graph) ForgetComparisons() {
+	if len(g.compared) > 1000 {
+		g.compared = nil
+	}
+}
+
 // Remember returns what work gives, which must be a function of the key, and keeps the last such answer.
 func (g *Graph) Remember(key string, work func() bool) bool {
 	if g.lastKey != key {
@@ -203,7 +210,7 @@ func (g *Graph) Diff(from, to object.Hash) []object.Change {
 // compare lists the entries that differ, folders too. While machines keep writing, each merge asks again about the
 // same recent commits, so short answers are kept.
 func (g *Graph) compare(from, to object.Hash) []object.Change {
-	const longestKept, mostKept = 16, 2000
+	const longestKept, mostKept = 16, 50_000
 	key := [2]object.Hash{from, to}
 	if changes, known := g.compared[key]; known {
 		return slices.Clone(changes)

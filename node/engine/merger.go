@@ -38,6 +38,8 @@ const (
 	gathering = 3 * time.Second
 	// mergePace is the time from one merge to the next while writes keep coming.
 	mergePace = 750 * time.Millisecond
+	// restAfterMerge slows that pace to so many times as long as a merge took, which leaves the loop free for undos.
+	restAfterMerge = 10
 	// mostIdleMerges is how many merges and repairs in a row may bring nothing new before that is a problem.
 	mostIdleMerges = 50
 )
@@ -70,8 +72,9 @@ type merges struct {
 	idle int
 }
 
-func (m *merges) made(now time.Time, peers int, steppedIn bool) {
-	m.paced = latest(m.paced, now.Add(-time.Duration(peers+1)*mergePace)).Add(mergePace)
+func (m *merges) made(now time.Time, took time.Duration, peers int, steppedIn bool) {
+	pace := min(max(mergePace, restAfterMerge*took), mergerPatience/4)
+	m.paced = earliest(latest(m.paced, now.Add(-time.Duration(peers+1)*mergePace)).Add(pace), now.Add(mergerPatience/4))
 	if steppedIn {
 		m.steppedIn++
 	}

@@ -86,6 +86,7 @@ func (e *Engine) observeOthers() {
 	}
 	if agreed {
 		e.merges.steppedIn = 0
+		e.graph.ForgetComparisons()
 	}
 	if e.has(r.hint) && e.graph.Contains(o.ready, r.hint) {
 		e.learnRemote(r.hint)
@@ -240,7 +241,7 @@ func (e *Engine) takeIn(from roster.Key, theirs object.Hash) error {
 	if some, _ := o.unreleased(e.seen.Head, 0); some || !e.lineage.whole() || len(e.drops.pending) > 0 {
 		return nil
 	}
-	head, remote := e.seen.Head, e.knownRemote()
+	head, remote, began := e.seen.Head, e.knownRemote(), e.World.Now()
 	var joined object.Hash
 	err := e.change("take in", e.noEdits(), func(base object.Hash) (to, publish object.Hash) {
 		switch {
@@ -266,7 +267,7 @@ func (e *Engine) takeIn(from roster.Key, theirs object.Hash) error {
 	}
 	if joined != theirs {
 		now := e.World.Now()
-		e.merges.made(now, len(e.peers.all), !s.undoes && e.merger(now).Rank > 0 && !e.merges.wrote.After(s.since))
+		e.merges.made(now, now.Sub(began), len(e.peers.all), !s.undoes && e.merger(now).Rank > 0 && !e.merges.wrote.After(s.since))
 		e.merges.idle++
 	}
 	e.advance(joined, joined != theirs)
