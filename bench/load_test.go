@@ -59,6 +59,8 @@ func BenchmarkHugeFile(b *testing.B) {
 		}
 		commit(laptop, operation(laptop, "ingest: "+name), name)
 	})
+	laptop.AwaitProblem("large_file")
+	laptop.Person("accept", "large_file", "--yes").OK()
 	head, began := laptop.Head(), time.Now()
 	metrics := map[string]float64{}
 	for desktop.Read(".git/refs/heads/"+testbed.Branch) != head+"\n" {
