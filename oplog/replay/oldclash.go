@@ -101,8 +101,14 @@ func (n *Note) spareCopies(tree object.Hash) (spare []string) {
 		then, version := n.Graph.At(clash.merge.Hash), asFile(n.Names[0], clash.copy.Entry)
 		undoneSince := func(c *oplog.Commit) bool { return n.undone(c) && !then.Undone(c.ID()) }
 		needed := func(l loss) bool { return n.holdsAlone(version, l, nil) }
+		// A loser that stands may be inside a run that was taken as it is, and so be among no losses.
+		standsOnlyThere := func(c *oplog.Commit) bool {
+			brought, had := n.words(n.files(c.Tree, n.Names)...), n.words(n.files(n.Graph.Before(c), n.Names)...)
+			maps.DeleteFunc(brought, func(word string, count int) bool { return count <= had[word] })
+			return !n.undone(c) && needed(loss{words: slices.Collect(maps.Keys(brought))})
+		}
 		if slices.ContainsFunc(clash.losers, undoneSince) && n.File(tree, clash.copy.Path) == clash.copy &&
-			!slices.ContainsFunc(n.losses, needed) {
+			!slices.ContainsFunc(n.losses, needed) && !slices.ContainsFunc(clash.losers, standsOnlyThere) {
 			spare = append(spare, clash.copy.Path)
 		}
 	}
