@@ -80,14 +80,33 @@ func (g *Graph) Contains(tip, commit object.Hash) bool {
 
 // Range lists the commits that tip contains and none of the others do, oldest first.
 func (g *Graph) Range(tip object.Hash, not ...object.Hash) []*Commit {
-	var commits []*Commit
-	for w := g.walk().add(left, tip).add(right, not...); w.pending(right); {
+	if slices.Contains(not, tip) {
+		return nil
+	}
+	return g.between([]object.Hash{tip}, not)
+}
+
+func (g *Graph) between(tips, not []object.Hash) (commits []*Commit) {
+	for w := g.walk().add(left, tips...).add(right, not...); w.pending(right); {
 		if commit := w.next(); w.marks[commit.Hash] == left {
 			commits = append(commits, commit)
 		}
 	}
 	slices.Reverse(commits)
 	return commits
+}
+
+// Apart lists the commits under the tips that are neither ancestors nor descendants of c.
+func (g *Graph) Apart(c *Commit, tips ...object.Hash) (apart []*Commit) {
+	descends := map[object.Hash]bool{c.Hash: true}
+	for _, commit := range g.between(tips, []object.Hash{c.Hash}) {
+		if slices.ContainsFunc(commit.Parents, func(parent object.Hash) bool { return descends[parent] }) {
+			descends[commit.Hash] = true
+		} else {
+			apart = append(apart, commit)
+		}
+	}
+	return apart
 }
 
 // Bases lists the newest common ancestors of two sets of commits, oldest first.

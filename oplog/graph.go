@@ -84,9 +84,9 @@ type Graph struct {
 	first map[uint64]object.Hash
 	twins map[ID][]object.Hash
 
-	compared   map[[2]object.Hash][]object.Change
-	lastKey    string
-	lastAnswer bool
+	compared map[[2]object.Hash][]object.Change
+	settings settings
+	answers  map[string]bool
 }
 
 // NewGraph returns a graph over the store.
@@ -115,12 +115,17 @@ func (g *Graph) ForgetComparisons() {
 	}
 }
 
-// Remember returns what work gives, which must be a function of the key, and keeps the last such answer.
+// Remember returns what work gives, which must be a function of the key, and keeps the latest such answers.
 func (g *Graph) Remember(key string, work func() bool) bool {
-	if g.lastKey != key {
-		g.lastAnswer, g.lastKey = work(), key
+	const mostKept = 100
+	answer, known := g.answers[key]
+	if !known {
+		if answer = work(); g.answers == nil || len(g.answers) == mostKept {
+			g.answers = map[string]bool{}
+		}
+		g.answers[key] = answer
 	}
-	return g.lastAnswer
+	return answer
 }
 
 // Get returns a commit.
@@ -234,10 +239,7 @@ func (g *Graph) compare(from, to object.Hash) []object.Change {
 
 // noteDiff is Diff without the catalog and the journal.
 func (g *Graph) noteDiff(from, to object.Hash) []object.Change {
-	brain, err := config.Read(g.Store, g.Contents, to)
-	if _, invalid := errors.AsType[*config.Error](err); !invalid {
-		abort.If(err)
-	}
+	brain, _ := g.config(to)
 	return slices.DeleteFunc(g.Diff(from, to), func(change object.Change) bool { return brain.Generated(change.Path) })
 }
 

@@ -3,7 +3,6 @@ package oplog
 import (
 	"bytes"
 	"crypto/sha256"
-	"errors"
 	"io"
 	"slices"
 	"time"
@@ -33,7 +32,7 @@ func (w *Writer) NewID() ID { return ID(ulid.MustNew(ulid.Timestamp(w.Now()), w.
 // Config is the brain's configuration in a tree. Where that is broken, it is the nearest that can be used. IndexMd
 // is empty if the file at that path is not a catalog, which makes it a file like any other.
 func (w *Writer) Config(tree object.Hash) config.Brain {
-	brain, _ := w.readConfig(tree)
+	brain, _ := w.Graph.config(tree)
 	if brain.IndexMd != "" && abort.Must(w.Catalog.Foreign(tree, brain.IndexMd)) {
 		brain.IndexMd = ""
 	}
@@ -42,16 +41,8 @@ func (w *Writer) Config(tree object.Hash) config.Brain {
 
 // ConfigError says what is wrong with the brain's configuration in a tree, if anything.
 func (w *Writer) ConfigError(tree object.Hash) error {
-	_, err := w.readConfig(tree)
+	_, err := w.Graph.config(tree)
 	return err
-}
-
-func (w *Writer) readConfig(tree object.Hash) (config.Brain, error) {
-	brain, err := config.Read(w.Graph.Store, w.Graph.Contents, tree)
-	if _, invalid := errors.AsType[*config.Error](err); !invalid {
-		abort.If(err)
-	}
-	return brain, err
 }
 
 // Edit returns the tree with those paths set or removed.
@@ -68,7 +59,7 @@ func (w *Writer) File(tree object.Hash, path string, content []byte) object.Entr
 
 // WithCatalog returns the tree with its catalog rebuilt, unless the configuration that describes that is broken.
 func (w *Writer) WithCatalog(tree object.Hash) object.Hash {
-	brain, err := w.readConfig(tree)
+	brain, err := w.Graph.config(tree)
 	if err != nil {
 		return tree
 	}

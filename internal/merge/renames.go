@@ -61,6 +61,8 @@ const (
 	alike = 0.5
 	// mostTried bounds how many files one file is compared with, which keeps the search linear.
 	mostTried = 8
+	// paragraph is the length from which a line is compared by its sentences: one new word must not change all of it.
+	paragraph = 80
 )
 
 var (
@@ -72,8 +74,9 @@ var (
 	}
 	dayInName = regexp.MustCompile(`(\d{4}[-_./]?(?:\d\d[-_./]?\d\d|W\d\d))|(\d\d[-_.]\d\d[-_.]\d{4})`)
 	// outline matches the lines that a template is made of: headings, unticked tasks and empty fields.
-	outline = regexp.MustCompile(`^(#+ .*|[-*+] \[ \].*|.*:[*_]*|[^\pL\pN]*)$`)
-	digits  = regexp.MustCompile(`\d+`)
+	outline     = regexp.MustCompile(`^(#+ .*|[-*+] \[ \].*|.*:[*_]*|[^\pL\pN]*)$`)
+	sentenceEnd = regexp.MustCompile(`[.;!?] +|[。；！？]`)
+	digits      = regexp.MustCompile(`\d+`)
 )
 
 func inTrash(name string) bool { return strings.Contains("/"+name, "/.trash/") }
@@ -127,10 +130,13 @@ func (f *finder) describe(c *candidate) error {
 		line = strings.TrimSpace(line)
 		if outline.MatchString(line) {
 			c.outline[line] = true
-		} else {
+		} else if len(line) < paragraph {
 			c.lines[line] = true
+		} else {
+			maps.Copy(c.lines, setOf(sentenceEnd.Split(line, -1)))
 		}
 	}
+	delete(c.lines, "")
 	return nil
 }
 

@@ -24,6 +24,7 @@ func renamesOf(t testing.TB, s object.Memory, from, to object.Hash) Moves {
 func TestRenames(t *testing.T) {
 	const day = "---\ntags: [daily]\n---\n## Habits\n- [ ] stretch\n- [ ] read\n\n## Ideas\n"
 	const prompts = "What went well, and what could have gone better?\nWho should hear about it?\n"
+	const paragraph = "The queue holds each message until it is read. A reader then has a minute to delete it.\n"
 	for why, c := range map[string]struct {
 		before, after files
 		want          Moves
@@ -33,6 +34,7 @@ func TestRenames(t *testing.T) {
 		"a list of tasks":       {files{"a.md": day}, files{"b.md": day}, Moves{"a.md": "b.md"}},
 		"an edited list":        {files{"a.md": day}, files{"d/a.md": day + "- [ ] run\n"}, Moves{"a.md": "d/a.md"}},
 		"most of the text":      {files{"a.md": old}, files{"b.md": top, "c.md": other}, Moves{"a.md": "b.md"}},
+		"an edited paragraph":   {files{"a.md": paragraph}, files{"b.md": "So. " + paragraph}, Moves{"a.md": "b.md"}},
 		"the same id":           {files{"a.md": front("id: X\n") + old}, files{"b.md": front("id: X\n") + other}, Moves{"a.md": "b.md"}},
 		"a day put right":       {files{"2027-01-04.md": day + old}, files{"2027-01-05.md": day + old}, Moves{"2027-01-04.md": "2027-01-05.md"}},
 		"a date in a new form":  {files{"2027-01-04.md": old}, files{"20270104.md": top}, Moves{"2027-01-04.md": "20270104.md"}},

@@ -65,5 +65,8 @@ func (t *Tree) Sending() object.Hash {
 	return commit
 }
 
+// Published implements Git.
+func (t *Tree) Published() (object.Hash, error) { return t.Mark(repo.Published) }
+
 // Publish implements Git.
 func (t *Tree) Publish(commit object.Hash) error { return t.SetMark(repo.Published, commit) }

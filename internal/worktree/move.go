@@ -61,7 +61,8 @@ type Git interface {
 	Converted(tree object.Hash, name string, blob object.Hash) (bool, error)
 	// Finish brings the index and then the branch to where the files already are, and flushes both.
 	Finish(Move, Index) error
-	// Publish sets the published mark.
+	// Published reads the published mark, and Publish sets it.
+	Published() (object.Hash, error)
 	Publish(commit object.Hash) error
 }
 

@@ -58,6 +58,10 @@ func (v *Mover) recover(contains func(tip, commit object.Hash) bool) error {
 	locked := func() error { return nil }
 	for _, p := range plans {
 		head, err := v.Git.Head()
+		mark, markErr := v.Git.Published()
+		if err = errors.Join(err, markErr); err == nil && contains(mark, p.Move.Publish) { // it has gone further since
+			p.Move.Publish = object.Hash{}
+		}
 		m := p.Move
 		m.Missing = true
 		switch {

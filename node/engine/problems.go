@@ -34,6 +34,9 @@ func (e *Engine) problems() []problem.Problem {
 	for _, s := range e.known {
 		found = append(found, s.refused)
 	}
+	if len(e.reported) == 0 && !slices.ContainsFunc(found, func(p *problem.Problem) bool { return p != nil }) {
+		return []problem.Problem{}
+	}
 	byCode := maps.Clone(e.reported)
 	for _, p := range slices.Backward(found) {
 		if p != nil {

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -64,10 +65,26 @@ type listed struct {
 	undone bool
 }
 
-// list applies the contract's rule, reading children before parents.
+// gitLog is git's default order: it shows the newest of the commits that it has come to, the first of them if several are.
+func (w *world) gitLog(tip object.Hash) (commits []*oplog.Commit) {
+	seen := map[object.Hash]bool{}
+	for queue := []*oplog.Commit{w.git.Graph.Get(tip)}; len(queue) > 0; {
+		commit := queue[0]
+		commits, queue = append(commits, commit), queue[1:]
+		for _, parent := range commit.Parents {
+			if !seen[parent] {
+				seen[parent], queue = true, append(queue, w.git.Graph.Get(parent))
+			}
+		}
+		slices.SortStableFunc(queue, func(a, b *oplog.Commit) int { return cmp.Compare(b.Committer.When.Unix(), a.Committer.When.Unix()) })
+	}
+	return commits
+}
+
+// list applies the contract's rule.
 func (w *world) list(tip object.Hash) (rows []listed) {
 	undone := map[oplog.ID]bool{}
-	for commit := range w.git.Graph.Log(tip) {
+	for _, commit := range w.gitLog(tip) {
 		row := listed{commit, undone[commit.Op]}
 		for _, id := range commit.Reverts {
 			undone[id] = undone[id] || !row.undone
@@ -123,7 +140,7 @@ func (m *machine) cabecaoUndo(chosen func(listed) bool) {
 		return
 	}
 	w.logf("%s:   Cabeção makes %v", m.name, w.show(final.Hash))
-	w.ledger.undid(final)
+	w.ledger.undid(final, false)
 	if final.Tree != tree && !w.bare {
 		raw := final.Commit
 		raw.Tree = tree

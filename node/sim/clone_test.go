@@ -247,7 +247,8 @@ func (c *clone) SetMark(m repo.Mark, h object.Hash) error {
 	return nil
 }
 
-func (c *clone) Publish(h object.Hash) error { return c.SetMark(repo.Published, h) }
+func (c *clone) Published() (object.Hash, error) { return c.Mark(repo.Published) }
+func (c *clone) Publish(h object.Hash) error     { return c.SetMark(repo.Published, h) }
 
 func (c *clone) NoteSending(h object.Hash) error {
 	err := c.point("note")

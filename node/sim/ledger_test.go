@@ -54,7 +54,6 @@ type ledger struct {
 	halfMade   map[object.Hash]bool
 	left       map[object.Hash]bool
 	secrets    bool
-	anyway     bool // the undo being made is one
 	copies     int
 	operations int
 	// aged is how many commits were made only for time to go by.
@@ -158,7 +157,7 @@ func (l *ledger) find(head object.Hash, id oplog.ID) *oplog.Commit {
 }
 
 // undid records an undo, a redo or a restore.
-func (l *ledger) undid(commit *oplog.Commit) {
+func (l *ledger) undid(commit *oplog.Commit, anyway bool) {
 	git := l.w.git
 	made := wish{op: commit.Op, hash: commit.Hash, knew: map[oplog.ID]bool{}, undone: map[oplog.ID]bool{}, touched: l.touched(commit)}
 	for _, earlier := range git.Graph.Range(commit.Parents[0]) {
@@ -177,7 +176,7 @@ func (l *ledger) undid(commit *oplog.Commit) {
 	l.wishes = append(l.wishes, made)
 	// The person agreed to lose what clashes with an undo made anyway, and what was typed since a restore's point.
 	var given []line
-	if l.anyway {
+	if anyway {
 		given = l.lost(git.Graph.Before(commit), commit.Tree)
 	}
 	if made.restores {

@@ -20,6 +20,9 @@ import (
 
 // machine is one computer, and the engine.World of its node.
 type machine struct {
+	// anyway is whether the last undo that the node planned was one, which a crash may leave for the next start.
+	anyway bool
+
 	w     *world
 	index int
 	name  string

@@ -35,7 +35,7 @@ func TestMutationsAreCaught(t *testing.T) {
 		edits               []edit
 	}{
 		{"a twin over its undo is listed as standing", "Stories", "lists agree",
-			[]edit{{"oplog/reconcile/corrections.go", "return g.Contains(namer.Hash, commit.Hash)", "return true"}}},
+			[]edit{{"oplog/reconcile/corrections.go", "!readAsUndone[commit.Op]", "false"}}},
 		{"any redo beats an undo", "MergeSeeds", "an undo stays undone",
 			[]edit{{"oplog/standing.go", "return s.saw(redo.Op, undo.Op)", "return true"}}},
 		{"an undone write is replayed", "MergeSeeds", "files agree with the list",

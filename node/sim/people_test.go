@@ -206,7 +206,10 @@ func (m *machine) make(plan func(undo.Planner) (undo.Plan, error)) {
 }
 
 func (m *machine) nodeUndo(choice undo.Choice) {
-	m.make(func(p undo.Planner) (undo.Plan, error) { return p.Undo(choice) })
+	m.make(func(p undo.Planner) (undo.Plan, error) {
+		m.anyway = choice.Anyway
+		return p.Undo(choice)
+	})
 }
 
 // undoOne undoes, with either program, one of the newest standing operations that are undos, or that are not.
@@ -226,9 +229,7 @@ func (m *machine) undoOne(n int, redo bool) {
 func (m *machine) undoAnyway(n int) {
 	rows := slices.DeleteFunc(m.w.list(m.clone.head), func(row listed) bool { return row.undone })
 	if len(rows) > 0 {
-		m.w.ledger.anyway = m.w.clashes
 		m.nodeUndo(undo.Choice{Op: string(rows[n%len(rows)].Op), Anyway: m.w.clashes})
-		m.w.ledger.anyway = false
 	}
 }
 
@@ -275,6 +276,7 @@ func (m *machine) restore(n int) {
 			return err
 		}
 		_, err := e.Make(person, func(p undo.Planner) (undo.Plan, error) {
+			m.anyway = false
 			points := p.Points(e.Tags())
 			if len(points) == 0 {
 				return undo.Plan{}, refusal.New(refusal.NotFound, "no restore point")

@@ -47,7 +47,7 @@ func (w *world) moved(m *machine, move worktree.Move) {
 			w.logf("%s:   new %v", m.name, w.show(commit.Hash))
 		}
 		if move.Reason == "revert" && commit.IsUndo() {
-			w.ledger.undid(commit)
+			w.ledger.undid(commit, m.anyway)
 		}
 	}
 	w.logf("%s: the node moves the branch to %s (%s)", m.name, move.To.String()[:6], move.Reason)

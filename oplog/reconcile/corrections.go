@@ -41,13 +41,17 @@ func corrections(g *oplog.Graph, s *oplog.Span, writes []oplog.ID) []oplog.ID {
 			c.name(write)
 		}
 	}
-	// Cabeção reads newest first, and takes a commit for undone only once it has read one that names it:
+	// Cabeção takes a commit for undone only once it has read one that names it:
 	//
 	//	W ── U ── W'      W' is a replay of W, and is listed as standing unless a commit above it names it.
-	for _, commit := range s.Commits {
-		if id := commit.ID(); c.list.Undone(id) && !c.named[id] && !slices.ContainsFunc(c.standingNamers(id),
-			func(namer *oplog.Commit) bool { return g.Contains(namer.Hash, commit.Hash) }) {
-			c.name(id)
+	readAsUndone := map[oplog.ID]bool{}
+	for _, commit := range s.AsGitShows() {
+		if !c.list.Undone(commit.Op) {
+			for _, id := range commit.Reverts {
+				readAsUndone[id] = true
+			}
+		} else if !readAsUndone[commit.Op] {
+			c.name(commit.Op)
 		}
 	}
 	return slices.Sorted(maps.Keys(c.named))

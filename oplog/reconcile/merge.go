@@ -74,8 +74,8 @@ func (r *Reconciler) merging(a, b, remote object.Hash) *merging {
 	doubted, bases := r.doubtful(fresh, a, b), r.Graph.Bases(m.tips[:1], m.tips[1:])
 	var span *oplog.Span
 	names := func(c *oplog.Commit) bool { return len(c.Reverts) > 0 && !c.IsUndo() }
-	if len(doubted) > 0 || len(bases) > 1 || slices.ContainsFunc(fresh, names) {
-		span = r.Graph.Span(fresh, a, b)
+	if late := r.Graph.ShownLate(fresh, a, b); len(doubted)+len(late) > 0 || slices.ContainsFunc(fresh, names) {
+		span = r.Graph.Span(slices.Concat(fresh, late), a, b)
 		m.corrections = corrections(r.Graph, span, bearOn(span, fresh))
 	}
 	if m.tree = r.Graph.Get(a).Tree; onlyJoins(m.fresh[1]) {
@@ -83,18 +83,15 @@ func (r *Reconciler) merging(a, b, remote object.Hash) *merging {
 		m.clashed = len(r.NoteDiff(m.tree, r.Graph.Get(b).Tree)) > 0
 		return m
 	}
-	base := r.Files().Base(a, b)
+	base, unsure := m.base(bases, len(doubted) == 0)
 	result := r.Files().Trees(base, m.tree, r.Graph.Get(b).Tree, m.fresh)
-	if span == nil {
+	if len(doubted)+len(unsure) == 0 {
 		m.settle(result, nil)
+		m.chooseCopies(bases)
 		return m
 	}
-	// No one base will do for a path in which the common ancestors differ.
-	unsure := map[string]bool{}
-	for _, other := range bases {
-		for _, change := range r.Graph.Diff(base, r.Graph.Get(other).Tree) {
-			unsure[change.Path] = true
-		}
+	if span == nil {
+		span = r.Graph.Span(fresh, a, b)
 	}
 	paths := slices.Collect(maps.Keys(unsure))
 	if journal := r.Writer.Config(m.tree).JournalPath(); journal != "" && len(doubted) > 0 {
@@ -107,8 +104,8 @@ func (r *Reconciler) merging(a, b, remote object.Hash) *merging {
 			(!n.Concerns(m.fresh[0]) || !n.Concerns(m.fresh[1]))
 	})
 	clashed := m.settle(result, notes)
-	if len(bases) > 1 {
-		m.chooseCopies()
+	for _, path := range m.chooseCopies(bases) {
+		clashed[path] = true
 	}
 	tree, copies := p.Keep(m.tree, notes, clashed)
 	m.tree, m.copies = tree, append(m.copies, copies...)
@@ -199,11 +196,16 @@ func (m *merging) ignored(tree object.Hash, name string) bool {
 }
 
 // chooseCopies decides on the conflict copies that only one tip has, when the tips have joined the same
-// histories apart. A copy stays unless someone removed it, or the first tip has decided that clash itself.
-func (m *merging) chooseCopies() {
+// histories apart. A copy stays unless someone removed it, or the first tip has decided that clash itself. It returns
+// the notes of those.
+func (m *merging) chooseCopies(bases []object.Hash) (decided []string) {
+	if len(bases) < 2 {
+		return nil
+	}
 	edits := map[string]object.Entry{}
 	for _, change := range m.Graph.Diff(m.Graph.Get(m.tips[0]).Tree, m.Graph.Get(m.tips[1]).Tree) {
-		if _, isCopy := note.CopyOf(change.Path); !isCopy || change.From.Exists() == change.To.Exists() {
+		original, isCopy := note.CopyOf(change.Path)
+		if !isCopy || change.From.Exists() == change.To.Exists() {
 			continue
 		}
 		lacking, second := 1, false
@@ -212,7 +214,9 @@ func (m *merging) chooseCopies() {
 			own := m.Graph.Range(maker.Hash, m.tips[0])
 			lacking, second = 0, len(own) > 0 && onlyJoins(own)
 		}
-		edits[change.Path] = cmp.Or(change.From, change.To)
+		if edits[change.Path] = cmp.Or(change.From, change.To); second {
+			decided = append(decided, original)
+		}
 		if second || slices.ContainsFunc(m.fresh[lacking], func(c *oplog.Commit) bool {
 			return len(c.Parents) == 1 && !m.Graph.Entry(c.Tree, change.Path).Exists() &&
 				m.Graph.Entry(m.Graph.Before(c), change.Path).Exists()
@@ -221,4 +225,5 @@ func (m *merging) chooseCopies() {
 		}
 	}
 	m.tree = m.Writer.Edit(m.tree, edits)
+	return decided
 }

@@ -31,7 +31,10 @@ func (r *Reconciler) Settle(tip, since object.Hash) object.Hash {
 	}
 	oplog.OldestFirst(fresh)
 	fresh = slices.CompactFunc(fresh, func(a, b *oplog.Commit) bool { return a.Hash == b.Hash })
-	return r.repair(tip, r.doubtful(fresh, tip), joins)
+	if !joins {
+		return r.repair(tip, r.doubtful(fresh, tip), nil)
+	}
+	return r.repair(tip, r.doubtful(fresh, tip), fresh)
 }
 
 // inPlace reports whether a repair is on the parent that it was made for, which its id tells.
@@ -46,7 +49,7 @@ func (r *Reconciler) doubtful(commits []*oplog.Commit, tips ...object.Hash) []*o
 	history, twins, folded := r.Graph.At(tips...), r.Files().Twins(commits), r.Files().Folds(commits)
 	return slices.DeleteFunc(slices.Clone(commits), func(c *oplog.Commit) bool {
 		if c.TakesBack() {
-			return r.Files().Plain(c, commits) && !history.HasTwin(c)
+			return r.Files().Plain(c, tips...) && !history.HasTwin(c)
 		}
 		repeats := c.IsWrite() && (len(twins[c.Hash])+len(folded[c.Hash]) > 0 || len(history.Related(c)) > 0)
 		return !repeats && (len(c.Parents) > 1 || !madeByNode(c) || r.inPlace(c))
@@ -54,15 +57,17 @@ func (r *Reconciler) doubtful(commits []*oplog.Commit, tips ...object.Hash) []*o
 }
 
 // repair returns tip, with a commit on it if the notes or the list that the doubted commits bear on are wrong.
-func (r *Reconciler) repair(tip object.Hash, doubted []*oplog.Commit, joins bool) object.Hash {
-	if len(doubted) == 0 {
+// Joined is what merges that have not been checked bring together.
+func (r *Reconciler) repair(tip object.Hash, doubted, joined []*oplog.Commit) object.Hash {
+	unchecked := slices.Concat(doubted, r.Graph.ShownLate(joined, tip))
+	if len(unchecked) == 0 {
 		return tip
 	}
-	span, before := r.Graph.Span(doubted, tip), r.Graph.Get(tip).Tree
+	span, before := r.Graph.Span(unchecked, tip), r.Graph.Get(tip).Tree
 	names := corrections(r.Graph, span, bearOn(span, doubted))
 	// A restore's files are its point's, unless it has been replayed or joined with other work.
 	doubted = slices.DeleteFunc(doubted, func(c *oplog.Commit) bool {
-		return c.Restores != "" && !c.Replayed() && !joins
+		return c.Restores != "" && !c.Replayed() && len(joined) == 0
 	})
 	p := r.Files().Replay(span, doubted, tip)
 	tree, lines := r.Files().AddCopies(p.Keep(before, p.Notes(), nil))

@@ -59,5 +59,5 @@ func (r *Reconciler) Rejoin(head, published object.Hash) object.Hash {
 		return c.IsWrite() && !slices.ContainsFunc(history.Related(c), func(o *oplog.Commit) bool {
 			return o.Op != c.Op || r.Graph.Contains(c.Hash, o.Hash)
 		})
-	}), true)
+	}), fresh)
 }

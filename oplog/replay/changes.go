@@ -41,9 +41,15 @@ func (n *Note) changesToMake(apart []*oplog.Commit) (changes []change, more []st
 }
 
 // joined puts together the changes that follow on from each other, as a merge sees them.
-func joined(changes []change) (all []change) {
+func (n *Note) joined(changes []change) (all []change) {
+	// The versions may also match because two machines made the same change.
+	followsOn := func(c change) bool {
+		last, seen := all[len(all)-1], n.Graph.At(c.last().Hash)
+		before := n.Graph.At(last.last().Hash)
+		return !slices.ContainsFunc(all, func(e change) bool { return n.holds(seen, e.last()) != n.holds(before, e.last()) })
+	}
 	for _, c := range changes {
-		if i := len(all) - 1; i >= 0 && c.from.Exists() && all[i].to == c.from && all[i].lostIn == c.lostIn {
+		if i := len(all) - 1; i >= 0 && c.from.Exists() && all[i].to == c.from && all[i].lostIn == c.lostIn && followsOn(c) {
 			all[i].to, all[i].commits, all[i].parts = c.to, append(all[i].commits, c.commits...), append(all[i].parts, c)
 		} else {
 			all = append(all, change{c.from, c.to, slices.Clip(c.commits), c.lostIn, []change{c}})

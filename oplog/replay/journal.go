@@ -4,8 +4,27 @@ import (
 	"bytes"
 	"slices"
 
+	"cabecao-node/internal/abort"
 	"cabecao-node/internal/merge"
+	"cabecao-node/internal/object"
+	"cabecao-node/oplog"
 )
+
+// JournalWith is a tree's journal with the changes that the commits made to theirs, oldest first.
+func (m Merger) JournalWith(tree object.Hash, commits []*oplog.Commit) merge.File {
+	brain := m.Writer.Config(tree)
+	path := brain.JournalPath()
+	journal := m.File(tree, path)
+	for _, c := range commits {
+		from, to := m.File(m.Graph.Before(c), path), m.File(c.Tree, path)
+		if len(c.Parents) == 1 && from != to && to.Exists() {
+			var err error
+			journal, _, err = merge.Files(m.Graph.Contents, tree, m.content(brain), merge.Clash{Base: from, Ours: journal, Theirs: to})
+			abort.If(err)
+		}
+	}
+	return journal
+}
 
 // joinJournals keeps the lines of both sides. Machines that merged in different orders have the same lines in
 // different places, and a line that has only moved must not count as a new one: it would outlive its undo.

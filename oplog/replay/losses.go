@@ -42,6 +42,15 @@ func (n *Note) words(files ...merge.File) map[string]int {
 	return counts
 }
 
+// bodyWords is words without the front matter, in which nearly every write changes a stamp.
+func (n *Note) bodyWords(file merge.File) map[string]int {
+	counts := n.words(file)
+	for word := range bytes.FieldsSeq(note.FrontMatter(n.Graph.Comparable(n.tree, file.Path, file.Entry))) {
+		counts[string(word)]--
+	}
+	return counts
+}
+
 // lines gives the files' lines, sorted.
 func (n *Note) lines(files ...merge.File) (lines []string) {
 	for _, file := range files {

@@ -21,6 +21,7 @@ type Note struct {
 	clashes []*oldClash
 	lostIn  map[object.Hash]*oldClash
 	losses  []loss
+	added   map[object.Hash]map[string]bool // by write, the lines that it added, once they are needed
 	// unreadable means that a merge failed for want of the note's filter.
 	unreadable bool
 }
@@ -28,13 +29,14 @@ type Note struct {
 // held is a file in the making. A deleted one keeps its text, since an edit made elsewhere brings it back.
 type held struct {
 	merge.File
-	writers   []*oplog.Commit
+	made      []change
 	deletedBy *oplog.Commit
 }
 
 // rebuild replays one note. The commits that are given apart are applied one by one.
 func (p *Replay) rebuild(names []string, apart []*oplog.Commit) *Note {
-	n := &Note{Replay: p, Names: names, held: map[string]*held{}, lostIn: map[object.Hash]*oldClash{}}
+	n := &Note{Replay: p, Names: names, held: map[string]*held{}, lostIn: map[object.Hash]*oldClash{},
+		added: map[object.Hash]map[string]bool{}}
 	changes, more := n.changesToMake(apart)
 	if len(more) > 0 {
 		return p.rebuild(slices.Sorted(slices.Values(slices.Concat(names, more))), apart)
@@ -45,7 +47,7 @@ func (p *Replay) rebuild(names []string, apart []*oplog.Commit) *Note {
 		}
 	}
 	if apart == nil {
-		changes = joined(changes)
+		changes = n.joined(changes)
 	}
 	for _, c := range changes {
 		n.apply(n.withoutLost(c))
@@ -73,7 +75,7 @@ func (n *Note) apply(c change) {
 			h.File = n.merged(c, h)
 		}
 	case h == nil && !c.from.Exists():
-		n.held[c.to.Path] = &held{File: c.to, writers: []*oplog.Commit{c.last()}}
+		n.held[c.to.Path] = &held{File: c.to, made: []change{c}}
 	case h == nil || h.deletedBy != nil && n.Graph.Contains(c.last().Hash, h.deletedBy.Hash):
 		if c.to.Exists() && c.to.Entry != c.from.Entry {
 			n.lose(c, merge.File{}, merge.File{})
@@ -84,8 +86,8 @@ func (n *Note) apply(c change) {
 			merged.Path = h.Path
 		}
 		delete(n.held, h.Path)
-		n.held[merged.Path] = &held{File: merged, writers: append(h.writers, c.last())}
-	case h.Entry == c.from.Entry || n.sawAll(c.last(), h) && !n.undoneApart(c.last()):
+		n.held[merged.Path] = &held{File: merged, made: append(h.made, c)}
+	case h.Entry == c.from.Entry || n.sawAll(c.last(), h) && !n.undoneApart(c.last()) && !n.regained(c, h):
 		h.deletedBy = c.last()
 	default: // an edit or an undo outlives a delete that did not know of it
 		n.lose(c, h.File, h.File)
@@ -114,7 +116,8 @@ func (n *Note) find(c change) *held {
 // sawAll reports whether a commit was made with every write that the file has so far in its own files.
 func (n *Note) sawAll(commit *oplog.Commit, h *held) bool {
 	seen := n.Graph.At(commit.Hash)
-	return !slices.ContainsFunc(h.writers, func(w *oplog.Commit) bool {
+	return !slices.ContainsFunc(h.made, func(made change) bool {
+		w := made.last()
 		return !seen.Has(w) && !slices.ContainsFunc(n.twins[w.Hash], seen.Has) ||
 			w.IsWrite() && seen.Undone(w.ID()) && n.touches(w, n.Names)
 	})
@@ -131,6 +134,11 @@ func (n *Note) undoneApart(commit *oplog.Commit) bool {
 // one: a line that someone removed and then typed again is theirs. Work done apart is taken as a whole, as in a
 // merge. If one way clashes, the other may not.
 func (n *Note) merged(c change, h *held) merge.File {
+	if from := n.withoutDoubles(c, h); from != c.from {
+		if merged, clean := n.mergeFile(from, h.File, c.to); clean {
+			return merged
+		}
+	}
 	// Lines that were added at one place may have been joined in another order than the change found them in.
 	if h.File == c.from || n.sameLines(h.File, c.from) {
 		return c.to
@@ -141,9 +149,13 @@ func (n *Note) merged(c change, h *held) merge.File {
 			return stepwise
 		}
 	}
-	if !clean {
-		n.lose(c, h.File, whole)
+	if clean {
+		return whole
 	}
+	if carried, ok := n.carried(c, h); ok {
+		return carried
+	}
+	n.lose(c, h.File, whole)
 	return whole
 }
 

@@ -10,7 +10,7 @@ import (
 	"cabecao-node/oplog"
 )
 
-// pathFinder is a store that can list the commits that change some paths sooner than a walk would.
+// pathFinder is a store that can list at least the commits that change some paths, sooner than a walk would.
 type pathFinder interface {
 	Touching(tip, not object.Hash, paths []string) ([]object.Hash, error)
 }
@@ -23,62 +23,78 @@ const (
 	mostPaths = 100
 )
 
-// Plain reports whether an undo of an old write has the notes that a replay would give, without reading the commits
-// in between that are about other notes. That holds if each note's writes since then make a single line:
+// Plain reports whether an undo has the notes that a replay would give, without reading the history under its write,
+// or the commits in between that are about other notes. That holds if each note's writes since then make a single line:
 //
 //	W ┄┄ A ┄┄ B ┄┄ undo of W      A starts from W's version and B from A's, and nobody has undone either.
 //
-// Fresh are the commits that come with the undo. Those made apart from it must have nothing to do with it.
-func (m Merger) Plain(undo *oplog.Commit, fresh []*oplog.Commit) bool {
-	finder, fast := m.Graph.Store.(pathFinder)
-	if !fast || undo.Replayed() {
-		return false
-	}
-	g, target := m.Graph, m.oldTarget(undo)
+// The commits under the tips that were made apart from the undo must have nothing to do with it.
+func (m Merger) Plain(undo *oplog.Commit, tips ...object.Hash) bool {
+	g, target := m.Graph, m.soleTarget(undo)
 	if target == nil {
 		return false
 	}
 	changes, own := m.NoteDiff(g.Before(target), target.Tree), m.NoteDiff(g.Before(undo), undo.Tree)
 	paths, history := object.Paths(changes), g.At(undo.Hash)
-	touches := func(c *oplog.Commit) bool {
-		return !slices.Equal(m.files(c.Tree, paths), m.files(g.Before(c), paths))
+	// An undo may change no file, as when a later write had written over its own. Then only what it names tells.
+	bears := func(id oplog.ID) bool {
+		return slices.ContainsFunc(g.Made(undo.Parents[0], id), func(c *oplog.Commit) bool {
+			return !c.IsWrite() || m.changesAny(c, paths)
+		})
 	}
 	meets := func(c *oplog.Commit) bool {
-		return !history.Has(c) && (touches(c) || len(c.Reverts) > 0) && !g.Contains(c.Hash, undo.Hash)
+		return len(c.Parents) == 1 && m.changesAny(c, paths) || c.Restores != "" || slices.ContainsFunc(c.Reverts, bears)
 	}
 	if len(paths) == 0 || len(paths) > mostPaths || !slices.Equal(paths, object.Paths(own)) ||
-		slices.ContainsFunc(fresh, meets) {
+		slices.ContainsFunc(g.Apart(undo, tips...), meets) {
 		return false
 	}
-	// An undo is checked when it is planned, when it is made and when it is sent.
+	// An undo is checked when it is planned, when it is made, when it is sent, and in each merge that brings it.
 	return g.Remember(fmt.Sprint(undo.Parents, target.Hash, own), func() bool {
-		later, err := finder.Touching(undo.Parents[0], target.Hash, paths)
-		if err != nil { // its parent is a draft, say: the replay will tell
-			return false
-		}
-		var writes []*oplog.Commit
-		for _, h := range later {
-			writes = append(writes, g.Get(h))
-		}
-		oplog.OldestFirst(writes)
-		// The undo of an earlier write changes no file if the target had written over it, so only its name shows it.
+		writes, named := m.since(target, undo, paths)
 		earlier := func(id oplog.ID) bool {
 			return slices.ContainsFunc(g.Made(undo.Parents[0], id), func(c *oplog.Commit) bool {
-				return target.Above(c) > 0 && touches(c)
+				return target.Above(c) > 0 && m.changesAny(c, paths)
 			})
 		}
 		special := func(c *oplog.Commit) bool { return !c.IsWrite() || len(history.Related(c)) > 0 }
-		return !slices.ContainsFunc(writes, special) && !slices.ContainsFunc(g.NamedSince(target), earlier) &&
+		return !slices.ContainsFunc(writes, special) && !slices.ContainsFunc(named, earlier) &&
 			!slices.ContainsFunc(changes, func(c object.Change) bool { return !m.alongLine(c, writes, undo) })
 	})
 }
 
-// oldTarget finds the one commit that an undo names, if the write behind it is far below, and nothing else bears on
-// any commit down to that write: no twin and no other undo.
-func (m Merger) oldTarget(undo *oplog.Commit) *oplog.Commit {
+func (m Merger) changesAny(c *oplog.Commit, paths []string) bool {
+	return slices.ContainsFunc(m.Graph.Changes(c), func(change object.Change) bool { return slices.Contains(paths, change.Path) })
+}
+
+// since looks at the commits that an undo has and its target lacks. It gives at least those that change the paths,
+// oldest first and without merges, and at least the ids that any of them names.
+func (m Merger) since(target, undo *oplog.Commit, paths []string) (changing []*oplog.Commit, named []oplog.ID) {
+	g := m.Graph
+	finder, fast := g.Store.(pathFinder)
+	if !fast || undo.Above(target) <= walkable {
+		for _, c := range g.Range(undo.Parents[0], target.Hash) {
+			if named = append(named, c.Reverts...); len(c.Parents) == 1 && m.changesAny(c, paths) {
+				changing = append(changing, c)
+			}
+		}
+		return changing, named
+	}
+	for _, h := range abort.Must(finder.Touching(undo.Parents[0], target.Hash, paths)) {
+		if c := g.Get(h); len(c.Parents) == 1 && !slices.Equal(m.files(c.Tree, paths), m.files(g.Before(c), paths)) {
+			changing = append(changing, c)
+		}
+	}
+	oplog.OldestFirst(changing)
+	return changing, g.NamedSince(target)
+}
+
+// soleTarget finds the one commit that an undo names, if nothing else bears on any commit down to the write behind
+// it: no twin and no other undo.
+func (m Merger) soleTarget(undo *oplog.Commit) *oplog.Commit {
 	chain := []*oplog.Commit{undo}
 	for c := undo; c.TakesBack(); c = chain[len(chain)-1] {
-		if len(c.Reverts) != 1 || c.Restores != "" {
+		if len(c.Reverts) != 1 || c.Restores != "" || c.Replayed() {
 			return nil
 		}
 		named := c
@@ -95,7 +111,8 @@ func (m Merger) oldTarget(undo *oplog.Commit) *oplog.Commit {
 		chain = append(chain, found[0])
 	}
 	write, history := chain[len(chain)-1], m.Graph.At(undo.Hash)
-	if !write.IsWrite() || write.Closes() || undo.Above(write) <= walkable ||
+	// A redo of a recent write may need a correction of the list, since git may show its commits out of order.
+	if !write.IsWrite() || write.Closes() || len(chain) > 2 && undo.Above(write) <= walkable || !history.Has(write) ||
 		slices.ContainsFunc(chain[1:], func(c *oplog.Commit) bool { return len(history.Related(c)) != 1 }) {
 		return nil
 	}

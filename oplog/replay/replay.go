@@ -145,7 +145,15 @@ func (p *Replay) notes(paths []string) (notes []*Note) {
 			continue
 		}
 		n := p.rebuild([]string{path}, nil)
-		notes = append(notes, n)
+		if len(n.losses) > 0 { // a run may clash where its writes do not
+			if singly := p.rebuild(n.Names, p.order); len(singly.losses) == 0 {
+				n = singly
+			}
+		}
+		// From one of its names, a note's rename may not have shown.
+		notes = append(slices.DeleteFunc(notes, func(part *Note) bool {
+			return slices.ContainsFunc(part.Names, func(name string) bool { return slices.Contains(n.Names, name) })
+		}), n)
 		for _, name := range n.Names {
 			done[name] = true
 		}

@@ -34,7 +34,7 @@ func (m Merger) TakeBack(head object.Hash, targets []*oplog.Commit) Undoing {
 	message.Op += oplog.ID(object.Sum(object.KindCommit, []byte(head.String()+message.String())).String())
 	draft := m.Writer.Put(object.Commit{Tree: tree, Parents: []object.Hash{head},
 		Author: before.Committer, Committer: before.Committer, Message: message.String()})
-	if len(clashed) == 0 && m.Plain(draft, nil) {
+	if len(clashed) == 0 && m.Plain(draft) {
 		return Undoing{Tree: tree, Flips: true}
 	}
 	span := m.Graph.Span([]*oplog.Commit{draft}, draft.Hash)
