@@ -331,8 +331,8 @@ func TestAnOldWriteIsUndoneAndRedoneWithoutAReplay(t *testing.T) {
 	b.write(page, lines(at{2: "Wrong.", 8: "Later."}))
 	undo := b.undo(wrong)
 	b.hasPage(at{8: "Later."})
-	plain := b.Reconciler.Files().Plain(undo, nil)
-	if redo := b.undo(undo); !plain || !b.Reconciler.Files().Plain(redo, nil) {
+	plain := b.Reconciler.Files().Plain(undo)
+	if redo := b.undo(undo); !plain || !b.Reconciler.Files().Plain(redo) {
 		t.Errorf("the undo is plain: %v; the redo is not", plain)
 	}
 	b.hasPage(at{2: "Wrong.", 8: "Later."})

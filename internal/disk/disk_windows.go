@@ -52,6 +52,9 @@ func ReadFile(path string) ([]byte, error) {
 	return io.ReadAll(file)
 }
 
+// ExchangeAtOnce fails: Windows cannot swap two files in one step.
+func ExchangeAtOnce(_, _ string) error { return errors.ErrUnsupported }
+
 // Exchange puts slot in the place of file, which it leaves under the slot's name and DisplacedSuffix.
 func Exchange(slot, file string) error { return exchangeInSteps(slot, file) }
 

@@ -15,9 +15,12 @@ func unsupported(err error) bool {
 	return errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported)
 }
 
+// ExchangeAtOnce swaps two files in one step, and fails where the file system cannot.
+func ExchangeAtOnce(a, b string) error { return renameWith(a, b, swapFlag) }
+
 // Exchange swaps two files, in one step where the file system can.
 func Exchange(slot, file string) error {
-	if err := renameWith(slot, file, swapFlag); !unsupported(err) {
+	if err := ExchangeAtOnce(slot, file); !unsupported(err) {
 		return err
 	}
 	return exchangeInSteps(slot, file)

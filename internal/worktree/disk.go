@@ -41,12 +41,15 @@ type Disk interface {
 	Create(name string, mode object.Mode, content io.Reader) error
 	// Inherit gives a new file the permissions of the one that it will replace.
 	Inherit(from, to string) error
+	// Touch gives a file the present time.
+	Touch(name string) (fs.FileInfo, error)
 	MkdirAll(dir string) error
 	// Rename overwrites; RenameNew fails with fs.ErrExist instead. Exchange swaps two files, or else leaves
-	// the second under the first's name and disk.DisplacedSuffix.
+	// the second under the first's name and disk.DisplacedSuffix. ExchangeAtOnce fails instead.
 	Rename(from, to string) error
 	RenameNew(from, to string) error
 	Exchange(a, b string) error
+	ExchangeAtOnce(a, b string) error
 	RemoveEmpty(dir string) error
 	RemoveAll(name string) error
 	// Flush puts those of the files and folders that exist on the disk, all at once.
@@ -75,6 +78,15 @@ func (d systemDisk) RenameNew(from, to string) error        { return disk.Rename
 func (d systemDisk) Exchange(a, b string) error             { return disk.Exchange(d.abs(a), d.abs(b)) }
 func (d systemDisk) RemoveEmpty(dir string) error           { return disk.RemoveEmpty(d.abs(dir)) }
 func (d systemDisk) RemoveAll(name string) error            { return os.RemoveAll(d.abs(name)) }
+
+func (d systemDisk) ExchangeAtOnce(a, b string) error { return disk.ExchangeAtOnce(d.abs(a), d.abs(b)) }
+
+func (d systemDisk) Touch(name string) (fs.FileInfo, error) {
+	if err := os.Chtimes(d.abs(name), time.Time{}, time.Now()); err != nil {
+		return nil, err
+	}
+	return d.Lstat(name)
+}
 
 func (d systemDisk) Open(name string) (io.ReadCloser, error) {
 	if info, err := d.Lstat(name); err == nil && info.Mode()&fs.ModeSymlink != 0 {

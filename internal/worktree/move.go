@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"sync"
 
 	"cabecao-node/internal/fault"
 	"cabecao-node/internal/object"
@@ -27,8 +28,10 @@ type Move struct {
 	// Publish, if set, becomes the published mark together with the move.
 	Publish object.Hash `json:"publish"`
 	// Missing lets a file that someone removed be written again.
-	Missing bool   `json:"missing"`
-	Reason  string `json:"reason"`
+	Missing bool `json:"missing"`
+	// Undoes means that the move brings only undos that another machine has too, so it may use spares.
+	Undoes bool   `json:"-"`
+	Reason string `json:"reason"`
 }
 
 // DirtyError means that nothing was changed, because those paths do not hold what Move.Files says.
@@ -44,6 +47,7 @@ func (e *UnsafeError) Error() string { return fmt.Sprintf("unsafe paths: %q", e.
 // Git is the repository as a Mover uses it.
 type Git interface {
 	object.Store
+	Size(object.Hash) (int64, error)
 	// Drafts and Keep are those of repo.Objects, and Rescue that of repo.Repo.
 	Drafts(tips ...object.Hash) (object.Memory, error)
 	Keep(tips ...object.Hash) error
@@ -85,7 +89,8 @@ type Index struct {
 //
 // A move has three parts. Without the lock, the new files are written to slots in .git beside a plan, and all is
 // flushed at once. Under the lock, each file is exchanged with its slot, and the index and the branch follow. Later,
-// Sweep looks at what the slots then hold. Recover finishes a move that was cut short.
+// Sweep looks at what the slots then hold. Recover finishes a move that was cut short. An undo may change its files
+// before all that: see spares.go.
 type Mover struct {
 	Disk Disk
 	Git  Git
@@ -96,6 +101,8 @@ type Mover struct {
 	deferred map[string]Deferred // nil until read
 	// swept is how each slot looked when Sweep last found nothing in it.
 	swept map[string]fs.FileInfo
+	// spares are on the disk and unused, and wanted are for Sweep to make. Both have the oldest first.
+	spares, wanted []spare
 }
 
 // Move makes the move. It calls lock when all is ready, to take worktree.lock and check that the branch is still
@@ -111,21 +118,33 @@ func (v *Mover) move(m Move, lock func() error, stays func(name string) bool) er
 	}
 	p := &plan{Version: planVersion, Move: m, dir: v.newDir(), tree: target.Tree,
 		deferred: map[string]Deferred{}, written: map[string]fs.FileInfo{}}
+	lock = sync.OnceValue(lock)
+	enter := func() error {
+		if err := lock(); err != nil || stays != nil {
+			return err
+		}
+		return v.inspectAgain(p)
+	}
 	err = v.inspect(p, stays)
+	if err == nil && v.matchSpares(p) {
+		if err = enter(); err == nil {
+			err = v.swapSpares(p)
+		}
+	}
 	if err == nil {
 		err = v.stage(p)
 	}
 	if err == nil {
-		err = lock()
-	}
-	if err == nil && stays == nil {
-		err = v.inspectAgain(p)
+		err = enter()
 	}
 	if err == nil {
 		err = v.Disk.Rename(p.file(stagedPlan), p.file(unfinishedPlan))
 	}
 	if err != nil {
-		_ = v.Disk.RemoveAll(p.dir) // or else Recover does
+		_ = v.Disk.RemoveAll(p.dir) // or else Recover does, and the next too
+		if slices.ContainsFunc(p.Swaps, func(s swap) bool { return s.Early }) {
+			_ = v.takeBackSpares()
+		}
 		if errors.Is(err, errNothingToDo) {
 			return nil
 		}
@@ -138,7 +157,10 @@ func (v *Mover) move(m Move, lock func() error, stays func(name string) bool) er
 	if err := errors.Join(v.Disk.Flush(changed), v.Git.Keep(m.To, m.Files)); err != nil {
 		return err
 	}
-	return v.finish(p)
+	if err = v.finish(p); err == nil {
+		v.noteSpares(p)
+	}
+	return err
 }
 
 // newDir names a move's folder for its time, so that moves sort in the order in which they were made.
@@ -164,7 +186,9 @@ func (v *Mover) swapAll(p *plan) (map[string]bool, error) {
 				continue
 			}
 			err := v.Faults.At(fault.SwapFile)
-			if err == nil && removing {
+			if err == nil && s.Early {
+				err, dirs[sparesDir] = v.Disk.Rename(s.spare, p.slot(n)), true
+			} else if err == nil && removing {
 				if err = v.Disk.Rename(s.Path, p.slot(n)); absent(err) {
 					err = nil
 				}

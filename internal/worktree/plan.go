@@ -44,7 +44,10 @@ type swap struct {
 	Path string      `json:"path"`
 	Old  object.Hash `json:"old"`
 	New  object.Hash `json:"new"`
+	// Early means that it was made with a spare, before the plan. What it replaced then goes from there to the slot.
+	Early bool `json:"early,omitempty"`
 
+	spare  string
 	change object.Change
 	// seen is the file when it was inspected, or nil if there was none.
 	seen fs.FileInfo
@@ -74,12 +77,11 @@ func (v *Mover) stage(p *plan) error {
 	}
 	flush := map[string]bool{Scratch: true, movesDir: true, p.dir: true, p.file(stagedPlan): true}
 	var waiting error
-	wanted := p.Swaps
-	p.Swaps = nil
-	for _, s := range wanted {
+	var staged []swap
+	for _, s := range p.Swaps {
 		var err error
-		slot := p.slot(len(p.Swaps))
-		if s.change.To.Exists() {
+		slot := p.slot(len(staged))
+		if s.change.To.Exists() && !s.Early {
 			s.New, p.written[s.Path], err = v.fill(slot, p.tree, s.change)
 			flush[slot] = true
 		}
@@ -88,7 +90,7 @@ func (v *Mover) stage(p *plan) error {
 		}
 		switch {
 		case err == nil:
-			p.Swaps = append(p.Swaps, s)
+			staged = append(staged, s)
 		case v.filterIsLate(p, s.Path, err):
 			v.postpone(p, s.change, Filtering, "")
 		case background.IsPending(err): // the other filters are started too
@@ -97,7 +99,7 @@ func (v *Mover) stage(p *plan) error {
 			return fmt.Errorf("preparing %s: %w", s.Path, err)
 		}
 	}
-	if waiting != nil {
+	if p.Swaps = staged; waiting != nil {
 		return waiting
 	}
 	if m := p.Move; m.From == m.To && m.Publish.IsZero() && len(p.Swaps)+len(m.Taken) == 0 && maps.Equal(p.deferred, v.deferred) {

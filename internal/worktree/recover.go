@@ -14,7 +14,8 @@ import (
 // Unfinished reports whether Recover may have something to do.
 func (v *Mover) Unfinished() bool {
 	dirs, err := v.Disk.List(movesDir)
-	return err != nil && !absent(err) || slices.ContainsFunc(dirs, func(dir string) bool {
+	used, usedErr := v.usedSpares()
+	return err != nil && !absent(err) || len(used) > 0 || usedErr != nil || slices.ContainsFunc(dirs, func(dir string) bool {
 		_, err := v.Disk.Lstat(path.Join(movesDir, dir, finishedPlan))
 		return err != nil
 	})
@@ -30,6 +31,9 @@ func (v *Mover) Recover(contains func(tip, commit object.Hash) bool) error {
 }
 
 func (v *Mover) recover(contains func(tip, commit object.Hash) bool) error {
+	if err := v.takeBackSpares(); err != nil {
+		return err
+	}
 	if err := v.dropUnbegun(); err != nil {
 		return err
 	}
@@ -124,7 +128,7 @@ func (v *Mover) begun(p *plan) (bool, error) {
 			return false, err
 		}
 		removed := s.New.IsZero() && !slot.IsZero()
-		placed := !s.New.IsZero() && file == s.New && slot != s.New
+		placed := !s.New.IsZero() && !s.Early && file == s.New && slot != s.New
 		editedSince := !s.Old.IsZero() && slot == s.Old && file != s.Old
 		if removed || placed || editedSince || !displaced.IsZero() {
 			return true, nil
@@ -154,7 +158,7 @@ func (v *Mover) readProgress(p *plan) error {
 		if err != nil {
 			return err
 		}
-		p.pending[s.Path] = slot == s.New
+		p.pending[s.Path] = slot == s.New || s.Early && slot.IsZero()
 	}
 	return nil
 }

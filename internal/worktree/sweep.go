@@ -37,7 +37,7 @@ func (v *Mover) Sweep() (copies int, watching bool, err error) {
 			return copies, true, err
 		}
 	}
-	return copies, watching, err
+	return copies, watching, errors.Join(err, v.makeSpares())
 }
 
 func (v *Mover) sweep(p *plan) (copies int, left bool, err error) {

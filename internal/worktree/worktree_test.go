@@ -6,12 +6,15 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/repo"
+	"cabecao-node/internal/testbed/expect"
 	"cabecao-node/internal/testbed/plain"
 )
 
@@ -220,6 +223,68 @@ func TestWhatCountsAsAnEdit(t *testing.T) {
 			}
 			if strings.Join(got, ", ") != c.want {
 				t.Errorf("got %s", fmt.Sprint(got))
+			}
+		})
+	}
+}
+
+// watchedDisk calls a function before each wait for the disk.
+type watchedDisk struct {
+	Disk
+	beforeFlush func() error
+}
+
+func (d watchedDisk) Order(names map[string]bool) error {
+	return errors.Join(d.beforeFlush(), d.Disk.Order(names))
+}
+
+func TestAnUndoWithASpareWaitsForNoFlush(t *testing.T) {
+	written := files{"a.md": "wrong", "new.md": "added", "log.md": "one two"}
+	undone := files{"a.md": "old", "log.md": "one three"}
+	for name, c := range map[string]struct {
+		// killed ends the node at its first flush, and saved is what someone saves before the next start.
+		killed      bool
+		saved, want files
+	}{
+		"the rest follows":     {want: undone},
+		"a kill takes it back": {killed: true, want: written},
+		"a save since is a copy": {killed: true, saved: files{"a.md": "typed", "new.md": "mine"},
+			want: files{"a.md": "wrong", "a (copy)": "typed", "new.md": "added", "new (copy)": "mine", "log.md": "one two"}},
+		"a removal since stays": {killed: true, saved: files{"a.md": ""}, want: files{"new.md": "added", "log.md": "one two"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b, locked := newBrain(t, files{"a.md": "old", "log.md": "one"}), func() error { return nil }
+			if b.disk.ExchangeAtOnce("a.md", "a.md") != nil {
+				t.Skip("this file system cannot swap two files in one step")
+			}
+			write := b.incoming(written)
+			expect.NoError(t, b.Mover().Move(write, locked))
+			_, _, err := b.Mover().Sweep()
+			expect.NoError(t, err)
+			b.head, b.tree = write.To, must(object.ReadCommit(b.Tree, write.To)).Tree
+			undo := b.incoming(files{"a.md": "old", "new.md": "", "log.md": "one three"})
+			undo.Undoes = true
+			var atFlush files
+			b.Mover().Disk = watchedDisk{b.disk, func() error {
+				if atFlush = b.onDisk(); c.killed {
+					runtime.Goexit()
+				}
+				return nil
+			}}
+			var node sync.WaitGroup
+			node.Go(func() { expect.NoError(t, b.Mover().Move(undo, locked)) })
+			if node.Wait(); !maps.Equal(atFlush, files{"a.md": "old", "log.md": "one two"}) {
+				t.Errorf("at the first flush the files are %q", atFlush)
+			}
+			b.save(c.saved)
+			next := &Mover{Disk: b.disk, Git: b.Tree, Machine: "here"}
+			if next.Unfinished() != c.killed {
+				t.Errorf("unfinished is %v", !c.killed)
+			}
+			expect.NoError(t, next.Recover(func(tip, commit object.Hash) bool { return tip == commit }))
+			_, _, err = next.Sweep()
+			if got := b.onDisk(); err != nil || !maps.Equal(got, c.want) || len(must(b.disk.List(sparesDir))) > 0 {
+				t.Errorf("the files are %q, want %q; spares: %q; %v", got, c.want, must(b.disk.List(sparesDir)), err)
 			}
 		})
 	}

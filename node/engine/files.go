@@ -150,8 +150,9 @@ func (e *Engine) change(reason string, g gathered, build func(base object.Hash) 
 		if to == e.seen.Head && publish.IsZero() && len(g.taken) == 0 {
 			return nil
 		}
+		undoes := !publish.IsZero() && e.onlyUndoes(to, slices.DeleteFunc(e.graph.Range(to, e.seen.Head), isMerge))
 		err := e.move(worktree.Move{From: e.seen.Head, To: to, Files: e.filesFor(g, to, leave), Taken: pathsOf(g.taken),
-			Leave: leave, Publish: publish, Missing: try > 0 || len(g.taken) > 0, Reason: reason}, g.taken)
+			Leave: leave, Publish: publish, Missing: try > 0 || len(g.taken) > 0, Undoes: undoes, Reason: reason}, g.taken)
 		dirty, isDirty := errors.AsType[*worktree.DirtyError](err)
 		if !isDirty {
 			return err

@@ -170,6 +170,13 @@ func (e *Engine) advance(to object.Hash, own bool) {
 // isChange reports whether someone asked for the commit, as nobody does for a merge or a repair.
 func isChange(c *oplog.Commit) bool { return c.IsOperation() || c.IsEdit() }
 
+func isMerge(c *oplog.Commit) bool { return len(c.Parents) > 1 }
+
+// onlyUndoes reports whether each of the commits, which are under tip, is an undo and no redo.
+func (e *Engine) onlyUndoes(tip object.Hash, commits []*oplog.Commit) bool {
+	return !slices.ContainsFunc(commits, func(c *oplog.Commit) bool { return !c.IsUndo() || e.graph.At(tip).IsRedo(c) })
+}
+
 // publish marks the ready commit as published, and only then sends it.
 //
 // A write is on the disk before it leaves. If a power cut took its commit and left its files, they would be
@@ -178,10 +185,7 @@ func isChange(c *oplog.Commit) bool { return c.IsOperation() || c.IsEdit() }
 func (e *Engine) publish() error {
 	o, listening := &e.outbox, e.listening()
 	commits := e.graph.Range(o.ready, o.published, e.remote.head)
-	onlyUndoes := !o.published.IsZero() && !slices.ContainsFunc(commits, func(c *oplog.Commit) bool {
-		return !c.IsUndo() || e.graph.At(o.ready).IsRedo(c)
-	})
-	if listening && onlyUndoes {
+	if listening && !o.published.IsZero() && e.onlyUndoes(o.ready, commits) {
 		abort.If(e.Clone.NoteSending(o.ready))
 		if o.marked == o.published {
 			o.markAt = e.World.Now().Add(flushAfterPeers)

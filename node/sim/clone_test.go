@@ -85,7 +85,10 @@ func (c *clone) renamed(from, to string, data []byte) {
 	case "plan.json":
 		var record struct {
 			Move  worktree.Move
-			Swaps []struct{ Path string }
+			Swaps []struct {
+				Path  string
+				Early bool
+			}
 		}
 		abort.If(json.NewDecoder(bytes.NewReader(data)).Decode(&record))
 		c.w.require(!c.locked, "lock", "%s moves files that are not its to move", c.name)
@@ -99,17 +102,43 @@ func (c *clone) renamed(from, to string, data []byte) {
 			c.plan.swapped[change.Path] = true
 		}
 		for _, swap := range record.Swaps {
-			c.plan.swapped[swap.Path] = false
+			c.plan.swapped[swap.Path] = swap.Early
 		}
 	case "done.json":
 		c.plan, c.late = nil, append(c.late, path.Dir(to))
 	default:
-		if _, isCopy := note.CopyOf(to); isCopy && c.plan == nil {
+		if _, isCopy := note.CopyOf(to); isCopy && (c.plan == nil || path.Dir(from) == spares) {
 			c.w.clashed = true
 		} else if c.plan != nil {
 			c.plan.swapped[from], c.plan.swapped[to] = true, true
 		}
 	}
+}
+
+const spares = worktree.Scratch + "/spares"
+
+// halfMade lists the changes that the node has made to the files, and not to the branch.
+func (c *clone) halfMade() (changes []object.Change) {
+	if c.plan != nil && c.head != c.plan.To {
+		changes = slices.DeleteFunc(c.w.git.Graph.Diff(c.plan.Files, c.w.git.Graph.Get(c.plan.To).Tree),
+			func(change object.Change) bool { return !c.plan.swapped[change.Path] })
+	}
+	return append(changes, c.madeWithSpares()...)
+}
+
+func (c *clone) madeWithSpares() (changes []object.Change) {
+	names, _ := c.disk.List(spares)
+	for _, name := range names {
+		var record struct {
+			Path     string
+			Old, New object.Hash
+		}
+		held := c.disk.get(path.Join(spares, name))
+		if json.Unmarshal(c.disk.get(path.Join(spares, name+".json")).data, &record) == nil && object.Sum(object.KindBlob, held.data) != record.Old {
+			changes = append(changes, object.Change{Path: record.Path, From: object.Entry{Hash: record.New}, To: object.Entry{Hash: record.Old}})
+		}
+	}
+	return changes
 }
 
 func (c *clone) removed(dir string) {

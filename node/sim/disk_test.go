@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"io/fs"
+	"iter"
 	"maps"
 	"path"
 	"slices"
@@ -104,9 +105,11 @@ func (d *disk) Open(name string) (io.ReadCloser, error) {
 }
 
 func (d *disk) List(dir string) (names []string, _ error) {
-	for name := range d.folders {
-		if path.Dir(name) == dir {
-			names = append(names, path.Base(name))
+	for _, all := range []iter.Seq[string]{maps.Keys(d.folders), maps.Keys(d.scratch)} {
+		for name := range all {
+			if rest, inside := strings.CutPrefix(name, dir+"/"); inside && !strings.Contains(rest, "/") {
+				names = append(names, rest)
+			}
 		}
 	}
 	slices.Sort(names)
@@ -162,6 +165,10 @@ func (d *disk) Exchange(slot, name string) error {
 	d.c.renamed(slot, name, nil)
 	return nil
 }
+
+func (d *disk) ExchangeAtOnce(spare, name string) error { return d.Exchange(spare, name) }
+
+func (d *disk) Touch(name string) (fs.FileInfo, error) { return d.Lstat(name) }
 
 func (d *disk) RemoveAll(top string) error {
 	under := func(name string) bool { return name == top || strings.HasPrefix(name, top+"/") }

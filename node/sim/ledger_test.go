@@ -165,7 +165,12 @@ func (l *ledger) undid(commit *oplog.Commit, anyway bool) {
 	}
 	before, after := git.Graph.At(commit.Parents[0]), git.Graph.At(commit.Hash)
 	for _, write := range made.touched {
-		if after.Undone(write) != before.Undone(write) {
+		// Until the node has corrected the list, it may also flip a write that what is undone here had left as it was.
+		meant := slices.Contains(commit.Reverts, write) || slices.ContainsFunc(l.wishes, func(w wish) bool {
+			_, changed := w.undone[write]
+			return changed && slices.Contains(commit.Reverts, w.op)
+		})
+		if meant && after.Undone(write) != before.Undone(write) {
 			made.undone[write] = after.Undone(write)
 		}
 	}
@@ -248,17 +253,13 @@ func (l *ledger) excuseChange(a, b object.Hash) {
 // excuseHalfMade records that another program commits files which a killed node had already replaced, and
 // so makes the incoming change its own.
 func (l *ledger) excuseHalfMade(c *clone, paths []string) {
-	if c.plan == nil || c.head == c.plan.To {
-		return
-	}
-	l.w.clashed = true
-	for _, change := range l.w.git.Graph.Diff(c.plan.Files, l.w.git.Graph.Get(c.plan.To).Tree) {
-		if c.plan.swapped[change.Path] {
-			from, to := l.linesIn(change.From), l.linesIn(change.To)
-			for _, n := range slices.Concat(from, to) {
-				if slices.Contains(from, n) != slices.Contains(to, n) && slices.Contains(paths, change.Path) {
-					l.lines[n].excused = true
-				}
+	changes := c.halfMade()
+	l.w.clashed = l.w.clashed || len(changes) > 0 || c.plan != nil && c.head != c.plan.To
+	for _, change := range changes {
+		from, to := l.linesIn(change.From), l.linesIn(change.To)
+		for _, n := range slices.Concat(from, to) {
+			if slices.Contains(from, n) != slices.Contains(to, n) && slices.Contains(paths, change.Path) {
+				l.lines[n].excused = true
 			}
 		}
 	}
@@ -267,6 +268,9 @@ func (l *ledger) excuseHalfMade(c *clone, paths []string) {
 // excuseRename records that someone renames a file which a killed node had yet to replace. The node finishes
 // the job at the old path, and the renamed file is the person's own.
 func (l *ledger) excuseRename(c *clone, name string) {
+	if len(c.madeWithSpares()) > 0 { // or one that it had replaced with no plan yet
+		l.excuseHalfMade(c, []string{name})
+	}
 	if c.plan != nil && !c.plan.swapped[name] {
 		from, to := l.w.flat(c.plan.Files)[name], l.w.flat(l.w.git.Graph.Get(c.plan.To).Tree)[name]
 		for _, n := range l.linesIn(from) {

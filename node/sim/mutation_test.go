@@ -48,6 +48,8 @@ func TestMutationsAreCaught(t *testing.T) {
 			[]edit{{"oplog/reconcile/twins.go", "if len(fresh) == 0 || base.IsZero() {", "if true {"}}},
 		{"the published mark is not written", "SimulationSeeds", "marked before sent",
 			[]edit{{"node/engine/outbox.go", "e.Clone.SetMark(repo.Published, o.ready)", "func(repo.Mark) error { return nil }(repo.Published)"}}},
+		{"a used spare is not taken back", "SimulationSeeds", "files agree with the list",
+			[]edit{{"internal/worktree/spares.go", "&& held != s.Old { //", "&& false { //"}}},
 		{"commits are not scanned for secrets", "SimulationSeeds", "no secret leaves",
 			[]edit{{"node/engine/outbox.go", "e.checkCommits(commits)", "e.checkCommits(nil)"}}},
 	} {
