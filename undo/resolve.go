@@ -55,6 +55,18 @@ func (p Planner) Sides(name, copy string) (base, own, other []byte) {
 	return base, p.Graph.Content(p.tree(), name), other
 }
 
+// Joinable is Sides for joining the two. The copy's text then lacks what has been taken out of the note since the
+// conflict: the merge had given the note the copy's other changes, and nobody wants a removed one back.
+func (p Planner) Joinable(name, copy string) (base, own, other []byte) {
+	base, own, other = p.Sides(name, copy)
+	if then := p.Graph.Content(p.Reconciler.Files().Author(p.Head, copy).Tree, name); base != nil && then != nil {
+		if since, _ := merge.Text(name, then, other, own); since != nil && own != nil {
+			other = since
+		}
+	}
+	return base, own, other
+}
+
 // Resolve plans the one operation that gives a note the chosen text and removes its conflict copy.
 func (p Planner) Resolve(name, copy string, r Resolution) (Plan, error) {
 	if r.Seen != "" && r.Seen != p.Versions(name, copy) {
@@ -129,7 +141,7 @@ func (p Planner) kept(tree object.Hash, c Conflict, r Resolution) (object.Entry,
 		}
 		_, _, text = p.Sides(c.Path, c.Copy)
 	case r.Keep == KeepBoth:
-		base, _, theirs := p.Sides(c.Path, c.Copy)
+		base, _, theirs := p.Joinable(c.Path, c.Copy)
 		text = merge.Both(c.Path, base, p.Graph.Content(tree, c.Path), theirs)
 		if text == nil || !current.Mode.IsFile() || !other.Mode.IsFile() {
 			return object.Entry{}, refusal.New(refusal.Conflict, "%s is not text, so it cannot hold both versions", c.Path).

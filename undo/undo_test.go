@@ -178,6 +178,24 @@ func TestTheNotesHoldTheWritesThatStand(t *testing.T) {
 			b.undo(winner)
 			b.hasPage(at{8: "Beside."})
 		},
+		"keeping both does not bring back what was removed after the clash": func(b *brain) {
+			other := b.fork()
+			b.write(page, lines(at{2: "Ours.", 8: "Beside."}))
+			other.write(page, lines(at{2: "Theirs."}))
+			b.take(other)
+			b.write(page, lines(at{2: "Theirs."}))
+			b.do(b.ResolveAll(b.conflicts(), KeepBoth))
+			b.hasPage(at{2: "Theirs.\nOurs."})
+		},
+		"an undo that brings text back to a deleted note clashes with the delete": func(b *brain) {
+			wrong := b.write(page, lines(at{2: "Wrong."}))
+			b.edit(map[string]string{page: ""})
+			if _, err := b.Undo(Choice{Op: string(wrong.Op)}); !refusal.Is(err, refusal.Conflict) {
+				b.t.Errorf("got %v", err)
+			}
+			b.do(b.Undo(Choice{Op: string(wrong.Op), Anyway: true}))
+			b.hasPage(nil)
+		},
 		"a clash that a merge by lines decided stays decided": func(b *brain) {
 			other, lost := b.fork(), lines(at{3: "Next to it.", 9: "Far from it."})
 			first := b.write(page, lines(at{6: "First."}))

@@ -103,7 +103,7 @@ func listConflicts(n *node.Node, ctx context.Context, in ConflictsRequest) (Conf
 		file := patch.Compare(c.Path, c.Copy, c.Note, c.Other)
 		c.Diff, c.Omitted = file.Diff, file.Omitted
 		if c.Omitted == "" {
-			base, own, other := planner(reader).Sides(c.Path, c.Copy)
+			base, own, other := planner(reader).Joinable(c.Path, c.Copy)
 			c.Joined = c.Other.Text
 			if c.Note.Exists {
 				c.Joined = string(merge.Both(c.Path, base, own, other))

@@ -182,7 +182,7 @@ func (l *ledger) undid(commit *oplog.Commit, anyway bool) {
 	// The person agreed to lose what clashes with an undo made anyway, and what was typed since a restore's point.
 	var given []line
 	if anyway {
-		given = l.lost(git.Graph.Before(commit), commit.Tree)
+		given = l.givenUp(commit)
 	}
 	if made.restores {
 		kept := l.lost(commit.Tree, object.Hash{})
@@ -195,6 +195,25 @@ func (l *ledger) undid(commit *oplog.Commit, anyway bool) {
 	for _, n := range given {
 		l.lines[n].removers = append(l.lines[n].removers, "")
 	}
+}
+
+// givenUp lists the lines that an undo made anyway takes out, and those that they had been written over. A note that
+// goes takes along the lines that had been removed from it.
+func (l *ledger) givenUp(undo *oplog.Commit) []line {
+	g := l.w.git.Graph
+	given, kept := l.lost(g.Before(undo), undo.Tree), l.lost(undo.Tree, object.Hash{})
+	for _, write := range slices.Backward(g.Range(undo.Parents[0])) {
+		if !write.IsOperation() || write.IsUndo() || slices.Contains(undo.Reverts, write.Op) {
+			continue
+		}
+		wrote := slices.ContainsFunc(l.lost(write.Tree, g.Before(write)), func(n line) bool { return slices.Contains(given, n) })
+		if wrote || slices.ContainsFunc(g.Changes(write), func(c object.Change) bool {
+			return l.w.flat(g.Before(undo))[c.Path].Exists() && !l.w.flat(undo.Tree)[c.Path].Exists()
+		}) {
+			given = append(given, slices.DeleteFunc(l.lost(g.Before(write), write.Tree), func(n line) bool { return slices.Contains(kept, n) })...)
+		}
+	}
+	return given
 }
 
 // folded records that one commit replaced a session's, which drops the lines that the session wrote over.

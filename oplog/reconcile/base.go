@@ -7,7 +7,8 @@ import (
 	"cabecao-node/oplog"
 )
 
-// base gives the tree to merge from, and the paths for which no tree will do, whose notes must be rebuilt.
+// base gives the tree to merge from, and the paths in which the common ancestors differ: true for those for which no
+// version will do, whose notes must be rebuilt.
 //
 // Machines that keep writing and merging have several common ancestors at every merge, and a rebuild reads back to
 // when they last all agreed. So where the ancestors differ, a version is found that gives the same result without one.
@@ -30,9 +31,7 @@ func (m *merging) base(ancestors []object.Hash, noneInDoubt bool) (base object.H
 	for path := range unsure {
 		ours, theirs := m.File(tips[0].Tree, path), m.File(tips[1].Tree, path)
 		switch {
-		case path == brain.IndexMd:
-			delete(unsure, path)
-			continue
+		case path == brain.IndexMd: // it is made anew
 		case !simple || !ours.Exists() || !theirs.Exists():
 			continue
 		case !changed[1][path]:
@@ -45,7 +44,7 @@ func (m *merging) base(ancestors []object.Hash, noneInDoubt bool) (base object.H
 		default:
 			continue
 		}
-		delete(unsure, path)
+		unsure[path] = false
 	}
 	for side, tip := range tips {
 		for _, path := range m.Doubled(newest, tip, tips[1-side]) {

@@ -85,7 +85,8 @@ func (r *Reconciler) merging(a, b, remote object.Hash) *merging {
 	}
 	base, unsure := m.base(bases, len(doubted) == 0)
 	result := r.Files().Trees(base, m.tree, r.Graph.Get(b).Tree, m.fresh)
-	if len(doubted)+len(unsure) == 0 {
+	paths := slices.DeleteFunc(slices.Collect(maps.Keys(unsure)), func(path string) bool { return !unsure[path] })
+	if len(doubted)+len(paths) == 0 {
 		m.settle(result, nil)
 		m.chooseCopies(bases)
 		return m
@@ -93,14 +94,13 @@ func (r *Reconciler) merging(a, b, remote object.Hash) *merging {
 	if span == nil {
 		span = r.Graph.Span(fresh, a, b)
 	}
-	paths := slices.Collect(maps.Keys(unsure))
 	if journal := r.Writer.Config(m.tree).JournalPath(); journal != "" && len(doubted) > 0 {
 		paths = append(paths, journal)
 	}
 	p := r.Files().Replay(span, doubted, a, b)
 	// If one side has nothing to say of a note, the other's version is right as it is.
 	notes := slices.DeleteFunc(p.Notes(paths...), func(n *replay.Note) bool {
-		return !slices.ContainsFunc(n.Names, func(name string) bool { return unsure[name] }) &&
+		return !slices.ContainsFunc(n.Names, func(name string) bool { _, differs := unsure[name]; return differs }) &&
 			(!n.Concerns(m.fresh[0]) || !n.Concerns(m.fresh[1]))
 	})
 	clashed := m.settle(result, notes)

@@ -36,17 +36,21 @@ func linesOnlyIn(text, other string) map[string]bool {
 // the common ancestor, which has the line, would not see that write.
 func (m Merger) Doubled(ancestor, tip, other *oplog.Commit) (paths []string) {
 	changed, brain := set(object.Paths(m.Graph.Diff(ancestor.Tree, tip.Tree))), m.Writer.Config(tip.Tree)
+	removed := map[string]map[string]bool{}
+	common := m.Graph.At(tip.Hash)
 	for _, c := range m.Graph.Apart(ancestor, other.Hash) {
-		if !c.IsWrite() {
+		if !c.IsWrite() || common.Has(c) {
 			continue
 		}
 		for _, path := range object.Paths(m.Graph.Changes(c)) {
 			if !changed[path] || brain.Generated(path) {
 				continue
 			}
-			removed := m.onlyIn(ancestor.Tree, tip.Tree, path)
+			if removed[path] == nil {
+				removed[path] = m.onlyIn(ancestor.Tree, tip.Tree, path)
+			}
 			for line := range m.onlyIn(c.Tree, m.Graph.Before(c), path) {
-				if removed[line] {
+				if removed[path][line] {
 					paths = append(paths, path)
 				}
 			}

@@ -92,6 +92,19 @@ func (n *Note) copiesIn(tree object.Hash) (copies []merge.File) {
 	return copies
 }
 
+// resolves reports whether a commit is a write that stands and removes a conflict copy of the note.
+func (n *Note) resolves(c *oplog.Commit) bool {
+	if !c.IsWrite() || n.undone(c) {
+		return false
+	}
+	for name, change := range n.changes(c) {
+		if original, _ := note.CopyOf(name); !change.To.Exists() && slices.Contains(n.Names, original) {
+			return true
+		}
+	}
+	return false
+}
+
 // isIn reports whether a tree has the note already. Lines that were added at one place may be in either order.
 func (n *Note) isIn(tree object.Hash) bool {
 	return slices.EqualFunc(n.files(tree, n.Names), n.result(), n.sameLines)
@@ -144,7 +157,7 @@ func (p *Replay) put(tree object.Hash, notes []*Note) (_ object.Hash, displaced 
 func (p *Replay) Keep(tree object.Hash, notes []*Note, clashed map[string]bool) (object.Hash, []Copy) {
 	kept, copies := p.put(tree, notes)
 	for _, n := range notes {
-		if len(n.losses) == 0 {
+		if copies = append(copies, n.uncovered(tree, kept)...); len(n.losses) == 0 {
 			continue
 		}
 		there := n.copiesIn(kept)
@@ -155,15 +168,17 @@ func (p *Replay) Keep(tree object.Hash, notes []*Note, clashed map[string]bool) 
 				}
 			}
 		}
-		redone := slices.DeleteFunc(slices.Clone(n.losses), func(l loss) bool {
-			return !slices.ContainsFunc(l.commits, func(c *oplog.Commit) bool { return n.inDoubt(n.undosOf(c)) })
+		// A copy that one tip removed with an undo comes back if it is needed here. One that someone resolved does so
+		// only for a redo.
+		resolved := slices.ContainsFunc(n.order, n.resolves)
+		unresolved := slices.DeleteFunc(slices.Clone(n.losses), func(l loss) bool {
+			return resolved && !slices.ContainsFunc(l.commits, func(c *oplog.Commit) bool { return n.inDoubt(n.undosOf(c)) })
 		})
 		for _, tip := range slices.Backward(p.tips) {
 			if !n.plainly(tree, clashed) {
 				keep(tip, p.files(p.Graph.Get(tip).Tree, n.Names), n.losses)
 			}
-			// A copy that one tip removed, since its write was undone there, comes back if the other redid it.
-			keep(tip, n.copiesIn(p.Graph.Get(tip).Tree), redone)
+			keep(tip, n.copiesIn(p.Graph.Get(tip).Tree), unresolved)
 		}
 	}
 	return kept, copies

@@ -103,9 +103,7 @@ func (n *Note) spareCopies(tree object.Hash) (spare []string) {
 		needed := func(l loss) bool { return n.holdsAlone(version, l, nil) }
 		// A loser that stands may be inside a run that was taken as it is, and so be among no losses.
 		standsOnlyThere := func(c *oplog.Commit) bool {
-			brought, had := n.words(n.files(c.Tree, n.Names)...), n.words(n.files(n.Graph.Before(c), n.Names)...)
-			maps.DeleteFunc(brought, func(word string, count int) bool { return count <= had[word] })
-			return !n.undone(c) && needed(loss{words: slices.Collect(maps.Keys(brought))})
+			return !n.undone(c) && needed(loss{words: n.wordsGained(n.Graph.Before(c), c.Tree)})
 		}
 		if slices.ContainsFunc(clash.losers, undoneSince) && n.File(tree, clash.copy.Path) == clash.copy &&
 			!slices.ContainsFunc(n.losses, needed) && !slices.ContainsFunc(clash.losers, standsOnlyThere) {
@@ -113,4 +111,37 @@ func (n *Note) spareCopies(tree object.Hash) (spare []string) {
 		}
 	}
 	return spare
+}
+
+// wordsGained lists the words that the note has more often in the second tree than in the first.
+func (n *Note) wordsGained(from, to object.Hash) []string {
+	gained, had := n.words(n.files(to, n.Names)...), n.words(n.files(from, n.Names)...)
+	maps.DeleteFunc(gained, func(word string, count int) bool { return count <= had[word] })
+	return slices.Collect(maps.Keys(gained))
+}
+
+// uncovered gives copies for what stands on the losing side of an old clash, and had been written over there by a write
+// that is undone now. Before and after are the tree without and with the rebuilt note.
+func (n *Note) uncovered(before, after object.Hash) (copies []Copy) {
+	for _, clash := range n.clashes {
+		if n.File(before, clash.copy.Path) != clash.copy { // someone has resolved it
+			continue
+		}
+		there := n.copiesIn(after)
+		for _, undone := range slices.Backward(clash.losers) {
+			if !n.undone(undone) || !n.inDoubt(n.undosOf(undone)) {
+				continue
+			}
+			back := set(n.wordsGained(undone.Tree, n.Graph.Before(undone)))
+			for _, write := range slices.Backward(clash.losers) {
+				words := slices.DeleteFunc(n.wordsGained(n.Graph.Before(write), write.Tree), func(word string) bool { return !back[word] })
+				for _, version := range n.files(n.Graph.Before(undone), n.Names) {
+					if !n.undone(write) && n.holdsAlone(version, loss{words: words}, there) {
+						copies, there = append(copies, Copy{version, write}), append(there, version)
+					}
+				}
+			}
+		}
+	}
+	return copies
 }

@@ -39,7 +39,7 @@ func (m Merger) Plain(undo *oplog.Commit, tips ...object.Hash) bool {
 	// An undo may change no file, as when a later write had written over its own. Then only what it names tells.
 	bears := func(id oplog.ID) bool {
 		return slices.ContainsFunc(g.Made(undo.Parents[0], id), func(c *oplog.Commit) bool {
-			return !c.IsWrite() || m.changesAny(c, paths)
+			return !c.IsWrite() || m.mayChange(c, target, paths)
 		})
 	}
 	meets := func(c *oplog.Commit) bool {
@@ -54,7 +54,7 @@ func (m Merger) Plain(undo *oplog.Commit, tips ...object.Hash) bool {
 		writes, named := m.since(target, undo, paths)
 		earlier := func(id oplog.ID) bool {
 			return slices.ContainsFunc(g.Made(undo.Parents[0], id), func(c *oplog.Commit) bool {
-				return target.Above(c) > 0 && m.changesAny(c, paths)
+				return target.Above(c) > 0 && m.mayChange(c, target, paths)
 			})
 		}
 		special := func(c *oplog.Commit) bool { return !c.IsWrite() || len(history.Related(c)) > 0 }
@@ -65,6 +65,13 @@ func (m Merger) Plain(undo *oplog.Commit, tips ...object.Hash) bool {
 
 func (m Merger) changesAny(c *oplog.Commit, paths []string) bool {
 	return slices.ContainsFunc(m.Graph.Changes(c), func(change object.Change) bool { return slices.Contains(paths, change.Path) })
+}
+
+// mayChange reports whether a write changes any of the paths of a later one, or a note that may have moved there.
+func (m Merger) mayChange(write, later *oplog.Commit, paths []string) bool {
+	return slices.ContainsFunc(m.Graph.Changes(write), func(c object.Change) bool {
+		return slices.Contains(paths, c.Path) || c.To.Exists() && !m.File(m.Graph.Before(later), c.Path).Exists()
+	})
 }
 
 // since looks at the commits that an undo has and its target lacks. It gives at least those that change the paths,

@@ -55,7 +55,7 @@ func (m Merger) TakeBack(head object.Hash, targets []*oplog.Commit) Undoing {
 	own := func(c *oplog.Commit) bool { return slices.Contains(span.Undos(c.ID()), draft) }
 	var without *Replay // of the head, cut into the same runs
 	for _, n := range notes {
-		if len(n.losses) == 0 || n.plainly(tree, clashed) {
+		if copies = append(copies, n.uncovered(tree, kept)...); len(n.losses) == 0 || n.plainly(tree, clashed) {
 			continue
 		}
 		if without == nil {
