@@ -421,6 +421,9 @@ func (c *clone) losePower() {
 		}
 	}
 	if c.w.rng.IntN(2) == 0 {
+		for _, commit := range c.w.git.Graph.Range(c.sending, c.marks[repo.Published]) {
+			c.w.ledger.unmarked[commit.Hash] = c.machine
+		}
 		c.sending = object.Hash{}
 	}
 	if c.plan == nil && c.flushed != c.head {

@@ -50,9 +50,11 @@ type ledger struct {
 	// gone holds the ids that git or Cabeção dropped from a branch.
 	gone map[oplog.ID]bool
 	// disguised holds the ids that were replayed within the second of their making, so that no date shows it.
-	disguised  map[oplog.ID]bool
-	halfMade   map[object.Hash]bool
-	left       map[object.Hash]bool
+	disguised map[oplog.ID]bool
+	halfMade  map[object.Hash]bool
+	left      map[object.Hash]bool
+	// unmarked gives the sender of each commit whose leaving a power cut erased all record of.
+	unmarked   map[object.Hash]*machine
 	secrets    bool
 	copies     int
 	operations int
@@ -62,7 +64,8 @@ type ledger struct {
 
 func newLedger(w *world) ledger {
 	return ledger{w: w, slotsUsed: map[string]int{}, inBlob: map[object.Hash][]line{}, gone: map[oplog.ID]bool{},
-		closing: map[oplog.ID]oplog.ID{}, disguised: map[oplog.ID]bool{}, halfMade: map[object.Hash]bool{}, left: map[object.Hash]bool{}}
+		closing: map[oplog.ID]oplog.ID{}, disguised: map[oplog.ID]bool{}, halfMade: map[object.Hash]bool{}, left: map[object.Hash]bool{},
+		unmarked: map[object.Hash]*machine{}}
 }
 
 func (l *ledger) newLine() line {

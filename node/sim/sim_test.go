@@ -55,7 +55,13 @@ func (w *world) checkRest() {
 		w.require(len(c.dirty()) == 0 && len(c.late) == 0 && c.plan == nil, "converge", "%s is left with %v %v", m.name, c.dirty(), c.late)
 		w.require(status.State == engine.Synced, "converge", "%s is %s: %v", m.name, status.State, status.Problems)
 	}
-	w.require(len(w.git.Graph.Range(w.remote)) == len(w.ledger.left), "grows", "a commit that was published is not in the history")
+	// An undo leaves before its mark is flushed. If a power cut takes the mark and nobody got the undo, it never left.
+	history := w.git.Graph.At(w.remote)
+	for h := range w.ledger.left {
+		sender := w.ledger.unmarked[h]
+		reached := sender == nil || slices.ContainsFunc(w.machines, func(m *machine) bool { return m != sender && m.clone.has[h] })
+		w.require(!reached || history.Has(w.git.Graph.Get(h)), "grows", "a commit that was published is not in the history")
+	}
 	w.checkFiles(w.remote)
 }
 

@@ -92,6 +92,10 @@ func (n *Note) copiesIn(tree object.Hash) (copies []merge.File) {
 	return copies
 }
 
+func (n *Note) redone(write *oplog.Commit) bool {
+	return n.inDoubt(n.undosOf(write)) && !n.undone(write)
+}
+
 // resolves reports whether a commit is a write that stands and removes a conflict copy of the note.
 func (n *Note) resolves(c *oplog.Commit) bool {
 	if !c.IsWrite() || n.undone(c) {
@@ -172,13 +176,19 @@ func (p *Replay) Keep(tree object.Hash, notes []*Note, clashed map[string]bool) 
 		// only for a redo.
 		resolved := slices.ContainsFunc(n.order, n.resolves)
 		unresolved := slices.DeleteFunc(slices.Clone(n.losses), func(l loss) bool {
-			return resolved && !slices.ContainsFunc(l.commits, func(c *oplog.Commit) bool { return n.inDoubt(n.undosOf(c)) })
+			return resolved && !slices.ContainsFunc(l.commits, n.redone)
 		})
 		for _, tip := range slices.Backward(p.tips) {
 			if !n.plainly(tree, clashed) {
 				keep(tip, p.files(p.Graph.Get(tip).Tree, n.Names), n.losses)
 			}
 			keep(tip, n.copiesIn(p.Graph.Get(tip).Tree), unresolved)
+		}
+		// Cabeção's redo gives back what its undo took, and not a copy that the node removed after it.
+		for _, l := range slices.Backward(n.losses) {
+			if i := slices.IndexFunc(l.commits, n.redone); i >= 0 && l.to.Exists() && n.holdsAlone(l.to, l, there) {
+				copies, there = append(copies, Copy{l.to, l.commits[i]}), append(there, l.to)
+			}
 		}
 	}
 	return kept, copies
