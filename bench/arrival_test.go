@@ -41,11 +41,17 @@ func cross(b *testing.B, from, to *testbed.Machine, send func(), message testbed
 	return took
 }
 
-// crossUndo spoils a note, and times the undo from one machine to the other.
-func crossUndo(b *testing.B, from, to *testbed.Machine, send func(), name, text string) time.Duration {
+// crossUndo spoils a note, and times the undo from one machine to the other. If the note is edited in between, the
+// receiver has no spare of what the undo gives.
+func crossUndo(b *testing.B, from, to *testbed.Machine, send func(), name, text string, edited bool) time.Duration {
 	op := operation(from, "update concept: Nota")
 	rest(from.World.Running()...)
 	cross(b, from, to, send, op, name, testbed.WithLine(text, 7, "Errado."))
+	if edited {
+		text = testbed.WithLine(text, 15, "Depois.")
+		cross(b, from, to, send, operation(from, "update concept: Nota"), name, testbed.WithLine(text, 7, "Errado."))
+	}
+	time.Sleep(time.Second / 2) // nobody undoes sooner
 	rest(from.World.Running()...)
 	return cross(b, from, to, send, operation(from, "revert concept: Nota", op.Op), name, text)
 }
@@ -63,13 +69,14 @@ func BenchmarkSlowFlush(b *testing.B) {
 			}
 			start(w, laptop, desktop)
 			pusher, pushed, push := pushing(w)
-			var undo, git samples
+			var undo, edited, git samples
 			for n := range *rounds + 1 {
 				name, text := testbed.Seeded(n * (notes - 2) / (*rounds + 1))
-				undo = append(undo, crossUndo(b, laptop, desktop, func() {}, name, text))
-				git = append(git, crossUndo(b, pusher, pushed, push, name, text))
+				undo = append(undo, crossUndo(b, laptop, desktop, func() {}, name, text, false))
+				edited = append(edited, crossUndo(b, laptop, desktop, func() {}, name, text, true))
+				git = append(git, crossUndo(b, pusher, pushed, push, name, text, false))
 			}
-			report(b, map[string]float64{"undo-ms": undo.median(), "git-ms": git.median(), "git/undo": git.median() / undo.median()})
+			report(b, map[string]float64{"undo-ms": undo.median(), "edited-ms": edited.median(), "git-ms": git.median(), "git/undo": git.median() / undo.median()})
 		})
 	}
 }
@@ -80,11 +87,12 @@ func BenchmarkArrival(b *testing.B) {
 		b.Run(fmt.Sprint(notes, "notes"), func(b *testing.B) {
 			w, laptop, desktop := pair(b, testbed.Options{Notes: notes})
 			pusher, pushed, push := pushing(w)
-			var undo, git, add, merge samples
+			var undo, edited, git, add, merge samples
 			for n := range *rounds + 1 {
 				name, text := testbed.Seeded(n * (notes - 2) / (*rounds + 1))
-				undo = append(undo, crossUndo(b, laptop, desktop, func() {}, name, text))
-				git = append(git, crossUndo(b, pusher, pushed, push, name, text))
+				undo = append(undo, crossUndo(b, laptop, desktop, func() {}, name, text, false))
+				edited = append(edited, crossUndo(b, laptop, desktop, func() {}, name, text, true))
+				git = append(git, crossUndo(b, pusher, pushed, push, name, text, false))
 				rest(laptop, desktop)
 				title := fmt.Sprint("Nova ", n)
 				add = append(add, cross(b, laptop, desktop, func() {}, operation(laptop, "add concept: "+title), "wiki/"+title+".md", testbed.Note(title)))
@@ -92,7 +100,8 @@ func BenchmarkArrival(b *testing.B) {
 				merge = append(merge, crossBoth(b, laptop, desktop, n, notes))
 			}
 			report(b, map[string]float64{"undo-ms": undo.median(), "undo-p95/median": undo.ms(0.95) / undo.median(), "git-ms": git.median(),
-				"git/undo": git.median() / undo.median(), "add/undo": add.median() / undo.median(), "merge/undo": merge.median() / undo.median()})
+				"git/undo": git.median() / undo.median(), "edited-ms": edited.median(),
+				"add/edited": add.median() / edited.median(), "merge/edited": merge.median() / edited.median()})
 		})
 	}
 }

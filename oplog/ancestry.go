@@ -96,6 +96,28 @@ func (g *Graph) between(tips, not []object.Hash) (commits []*Commit) {
 	return commits
 }
 
+// Nearby lists the commits that tip has and the other lacks, as far down as git would be no quicker at telling what
+// they change: it has not recorded them, or that is in memory. Rest are the commits from which git should go on.
+func (g *Graph) Nearby(tip, not object.Hash) (commits []*Commit, rest []object.Hash) {
+	under, found := g.At(not), map[object.Hash]bool{}
+	for queue := []object.Hash{tip}; len(queue) > 0; queue = queue[1:] {
+		h := queue[0]
+		if found[h] {
+			continue
+		}
+		if found[h] = true; g.Known != nil && !g.isCompared(h) {
+			if _, recorded := g.Known(h); recorded {
+				rest = append(rest, h)
+				continue
+			}
+		}
+		if commit := g.Get(h); !under.Has(commit) {
+			commits, queue = append(commits, commit), append(queue, commit.Parents...)
+		}
+	}
+	return commits, slices.DeleteFunc(rest, func(h object.Hash) bool { return under.Has(g.Get(h)) })
+}
+
 // Apart lists the commits under the tips that are neither ancestors nor descendants of c.
 func (g *Graph) Apart(c *Commit, tips ...object.Hash) (apart []*Commit) {
 	descends := map[object.Hash]bool{c.Hash: true}

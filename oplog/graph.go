@@ -237,6 +237,15 @@ func (g *Graph) compare(from, to object.Hash) []object.Change {
 	return changes
 }
 
+func (g *Graph) isCompared(h object.Hash) bool {
+	c := g.commits[h]
+	if c == nil || len(c.Parents) != 1 {
+		return c != nil
+	}
+	_, known := g.compared[[2]object.Hash{g.Before(c), c.Tree}]
+	return known
+}
+
 // noteDiff is Diff without the catalog and the journal.
 func (g *Graph) noteDiff(from, to object.Hash) []object.Change {
 	brain, _ := g.config(to)

@@ -136,8 +136,8 @@ type finder struct {
 	graph *oplog.Graph
 }
 
-func (f finder) Touching(tip, not object.Hash, paths []string) (found []object.Hash, _ error) {
-	for _, c := range f.graph.Range(tip, not) {
+func (f finder) Touching(tips []object.Hash, not object.Hash, paths []string) (found []object.Hash, _ error) {
+	for _, c := range f.graph.Range(tips[0], not) {
 		if len(c.Parents) < 2 && slices.ContainsFunc(f.graph.Changes(c), func(change object.Change) bool {
 			return slices.Contains(paths, change.Path)
 		}) {
@@ -147,8 +147,12 @@ func (f finder) Touching(tip, not object.Hash, paths []string) (found []object.H
 	return found, nil
 }
 
+func (finder) ReadAhead([]object.Hash) {}
+
 // aged makes each undo one of an old write, in a store that lets it skip the commits between.
 func (b *brain) aged() *brain {
-	b.age, b.Graph.Store = 70, finder{b.Graph.Store, oplog.NewGraph(b.Graph.Store)}
+	other := oplog.NewGraph(b.Graph.Store)
+	b.age, b.Graph.Store = 70, finder{b.Graph.Store, other}
+	b.Graph.Known = func(h object.Hash) (uint64, bool) { return uint64(other.Get(h).Above(&oplog.Commit{})), true }
 	return b
 }

@@ -139,13 +139,18 @@ func find(s Store, tree Hash, name string) (Entry, error) {
 		return Entry{}, nil
 	}
 	data, err := Read(s, KindTree, tree)
-	var entry Named
-	for rest := string(data); rest != ""; {
-		if rest = entry.read(rest); !entry.Exists() {
-			return Entry{}, fmt.Errorf("tree %s is malformed", tree)
-		} else if entry.Name == name {
-			return entry.Entry, nil
+	for len(data) > 0 {
+		end := bytes.IndexByte(data, 0)
+		next := min(end+1+len(Hash{}), len(data))
+		if end < 0 || end >= len(name) && string(data[end-len(name):end]) == name || next == len(data) {
+			var entry Named
+			if entry.read(string(data[:next])); !entry.Exists() {
+				return Entry{}, fmt.Errorf("tree %s is malformed", tree)
+			} else if entry.Name == name {
+				return entry.Entry, nil
+			}
 		}
+		data = data[next:]
 	}
 	return Entry{}, err
 }

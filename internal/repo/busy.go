@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cabecao-node/internal/git"
+	"cabecao-node/internal/object"
 )
 
 // IndexFile is the path of git's index.
@@ -85,7 +86,14 @@ func (r *Repo) branchMovedSince(file string) bool {
 	branch, _ := r.Branch()
 	written, err := os.Lstat(file)
 	moved, movedErr := os.Lstat(filepath.Join(r.CommonDir, "refs", "heads", branch)) // a reftable has no such file
-	return err == nil && movedErr == nil && moved.ModTime().After(written.ModTime())
+	if err != nil || movedErr != nil || !moved.ModTime().Equal(written.ModTime()) {
+		return err == nil && movedErr == nil && moved.ModTime().After(written.ModTime())
+	}
+	// A quick commit writes both within one tick of the file system's clock.
+	message, _ := os.ReadFile(file)
+	head, _ := r.Ref("refs/heads/" + branch)
+	commit, err := object.ReadCommit(r, head)
+	return err == nil && commit.Message == string(message)
 }
 
 // isRunning reports whether one of these git commands is running in this work tree, to whose top git moves.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -76,6 +77,21 @@ func (o *Objects) Read(h object.Hash) (object.Kind, []byte, error) {
 	}
 	o.remember(h, raw)
 	return raw.Kind, raw.Data, nil
+}
+
+// ReadAhead brings objects into memory that are about to be read. Asking git for them one by one takes several times
+// as long.
+func (o *Objects) ReadAhead(hashes []object.Hash) {
+	const fitsPipe = 64
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	hashes = slices.DeleteFunc(slices.Compact(slices.Clone(hashes)), func(h object.Hash) bool {
+		return h.IsZero() || o.drafts[h].Data != nil || o.recent[h].Data != nil || o.older[h].Data != nil
+	})
+	for some := range slices.Chunk(hashes, fitsPipe) {
+		o.packs.readEach(some, o.remember)
+		o.closeWhenIdle()
+	}
 }
 
 func (o *Objects) remember(h object.Hash, raw object.Raw) {

@@ -3,12 +3,14 @@ package repo
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"testing"
 
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/testbed/expect"
+	"cabecao-node/internal/testbed/plain"
 )
 
 func (c clone) stream(h object.Hash) ([]byte, error) {
@@ -57,5 +59,34 @@ func TestAStreamFailsForAnObjectThatIsMissingOrCutShort(t *testing.T) {
 	expect.NoError(t, errors.Join(c.Keep(h), os.Chmod(c.loosePath(h), 0o666), os.Truncate(c.loosePath(h), 2000)))
 	if data, err := c.stream(h); err == nil {
 		t.Errorf("cut short: %d bytes and no error", len(data))
+	}
+}
+
+func TestReadingAheadPastAMissingObjectLeavesEveryAnswerRight(t *testing.T) {
+	clone, want := plain.New(t), map[object.Hash]string{}
+	var hashes []object.Hash
+	for n := range 150 {
+		text := fmt.Sprintln("note", n)
+		h := object.Sum(object.KindBlob, []byte(text))
+		if hashes = append(hashes, h); n != 70 {
+			clone.Save(fmt.Sprint(n, ".md"), text)
+			want[h] = text
+		}
+	}
+	clone.Run("add", "-A")
+	clone.Run("commit", "-qm", "notes")
+	clone.Run("repack", "-adq")
+	r, err := Open(t.Context(), clone.Dir, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	if r.ReadAhead(hashes); len(r.recent) < 70 {
+		t.Errorf("only %d objects were read ahead", len(r.recent))
+	}
+	for _, h := range hashes {
+		if _, data, err := r.Read(h); string(data) != want[h] || (err == nil) != (want[h] != "") {
+			t.Errorf("%s is %q, want %q: %v", h, data, want[h], err)
+		}
 	}
 }

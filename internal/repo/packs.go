@@ -56,15 +56,20 @@ func (p *packReader) stop() {
 	}
 }
 
-func (p *packReader) ask(command string, h object.Hash) (kind object.Kind, size int64, err error) {
+// ask sends the command for each object, and reads the first answer's header.
+func (p *packReader) ask(command string, hashes ...object.Hash) (kind object.Kind, size int64, err error) {
 	var header string
+	var request []byte
+	for _, h := range hashes {
+		request = fmt.Appendf(request, "%s %s\n", command, h)
+	}
 	for range 2 { // the process may have been killed while idle
 		if p.cmd == nil {
 			if err = p.start(); err != nil {
 				break
 			}
 		}
-		if _, err = fmt.Fprintf(p.in, "%s %s\n", command, h); err == nil {
+		if _, err = p.in.Write(request); err == nil {
 			if header, err = p.out.ReadString('\n'); err == nil {
 				break
 			}
@@ -72,8 +77,12 @@ func (p *packReader) ask(command string, h object.Hash) (kind object.Kind, size 
 		p.stop()
 	}
 	if err != nil {
-		return 0, 0, fmt.Errorf("git cannot read object %s: %w", h, err)
+		return 0, 0, fmt.Errorf("git cannot read object %s: %w", hashes[0], err)
 	}
+	return p.parse(header, hashes[0])
+}
+
+func (p *packReader) parse(header string, h object.Hash) (kind object.Kind, size int64, err error) {
 	fields := strings.Fields(header)
 	if len(fields) != 3 {
 		return 0, 0, fmt.Errorf("%w %s", object.ErrMissing, h)
@@ -91,6 +100,30 @@ func (p *packReader) read(h object.Hash) (object.Raw, error) {
 	if err != nil {
 		return object.Raw{}, err
 	}
+	return p.body(h, kind, size)
+}
+
+// readEach reads a few objects with one request, which must fit a pipe. At any failure it gives up on the rest.
+func (p *packReader) readEach(hashes []object.Hash, use func(object.Hash, object.Raw)) {
+	kind, size, err := p.ask("contents", hashes...)
+	for i, h := range hashes {
+		if i > 0 {
+			header, _ := p.out.ReadString('\n')
+			kind, size, err = p.parse(header, h)
+		}
+		var raw object.Raw
+		if err == nil && size <= cacheBytes {
+			raw, err = p.body(h, kind, size)
+		}
+		if err != nil || size > cacheBytes {
+			p.stop()
+			return
+		}
+		use(h, raw)
+	}
+}
+
+func (p *packReader) body(h object.Hash, kind object.Kind, size int64) (object.Raw, error) {
 	data := make([]byte, size+1)
 	if _, err := io.ReadFull(p.out, data); err != nil {
 		p.stop()

@@ -28,7 +28,7 @@ func TestTouchingFindsAWriteThatAMergeHides(t *testing.T) {
 	}
 	defer r.Close()
 	for not, want := range map[string][]string{"": {"first", "ours", "theirs"}, "ours": {"theirs"}, "other": nil} {
-		found, err := r.Touching(made["other"], made[not], []string{"[a].md"})
+		found, err := r.Touching([]object.Hash{made["other"]}, made[not], []string{"[a].md"})
 		missing := slices.ContainsFunc(want, func(label string) bool { return !slices.Contains(found, made[label]) })
 		if err != nil || len(found) != len(want) || missing {
 			t.Errorf("without %q: %v, %v; want %v", not, found, err, want)

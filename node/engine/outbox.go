@@ -137,7 +137,7 @@ func (e *Engine) release() error {
 	}
 	if s.clear != o.ready {
 		e.merges.wrote = e.World.Now()
-		e.advance(s.clear, true)
+		e.advance(s.clear, object.Hash{})
 	}
 	return nil
 }
@@ -152,8 +152,9 @@ func (e *Engine) rejoin() error {
 	})
 }
 
-// advance makes a commit the ready one, and tells the remote's part and the person. Own says that it was made here.
-func (e *Engine) advance(to object.Hash, own bool) {
+// advance makes a commit the ready one, and tells the remote's part and the person. Theirs is the head that it took
+// in, if any: the rest was made here.
+func (e *Engine) advance(to, theirs object.Hash) {
 	from := e.outbox.ready
 	e.outbox.ready = to
 	var commits []*oplog.Commit
@@ -164,7 +165,11 @@ func (e *Engine) advance(to object.Hash, own bool) {
 	if slices.ContainsFunc(commits, isChange) {
 		e.merges.idle = 0
 	}
-	e.remote.expect(to, own, slices.ContainsFunc(commits, (*oplog.Commit).IsUndo), e.World.Now(), e.listening())
+	undos := slices.DeleteFunc(commits, func(c *oplog.Commit) bool { return !c.IsUndo() })
+	if len(undos) > 0 && !theirs.IsZero() {
+		e.remote.expectFromOther(undos[len(undos)-1].Hash, e.World.Now())
+	}
+	e.remote.expect(to, to != theirs, len(undos) > 0 && theirs.IsZero(), e.World.Now(), e.listening())
 }
 
 // isChange reports whether someone asked for the commit, as nobody does for a merge or a repair.

@@ -270,7 +270,7 @@ func (e *Engine) takeIn(from roster.Key, theirs object.Hash) error {
 		e.merges.made(now, now.Sub(began), len(e.peers.all), !s.undoes && e.merger(now).Rank > 0 && !e.merges.wrote.After(s.since))
 		e.merges.idle++
 	}
-	e.advance(joined, joined != theirs)
+	e.advance(joined, theirs)
 	return nil
 }
 

@@ -35,6 +35,9 @@ type remote struct {
 	// here, and urgent the newest that does not wait for its turn.
 	wantedAt    time.Time
 	own, urgent object.Hash
+	// heard is the newest undo of another machine's, which is urgent from heardUntil: its maker has the first chance.
+	heard      object.Hash
+	heardUntil time.Time
 
 	// The last failures, while they last.
 	fetchErr, pushErr error
@@ -101,20 +104,29 @@ func (r *remote) expect(commit object.Hash, own, urgent bool, now time.Time, pee
 	}
 }
 
+// expectFromOther takes the news of an undo that another machine made.
+func (r *remote) expectFromOther(undo object.Hash, now time.Time) {
+	r.heard, r.heardUntil = undo, now.Add(pushForOthers)
+}
+
 // turn is when this machine may push. The machines together keep to about one push each pushEvery.
 func (r *remote) turn() time.Time {
-	switch {
-	case !r.urgent.IsZero():
+	if !r.urgent.IsZero() {
 		return r.wantedAt
-	case !r.own.IsZero():
-		return latest(r.wantedAt, r.lastPush.Add(r.pushEvery))
 	}
-	return latest(r.wantedAt, r.lastPush.Add(r.pushEvery+pushForOthers))
+	paced := r.lastPush.Add(r.pushEvery)
+	if r.own.IsZero() {
+		paced = paced.Add(pushForOthers)
+	}
+	if !r.heard.IsZero() {
+		paced = earliest(paced, r.heardUntil)
+	}
+	return latest(r.wantedAt, paced)
 }
 
 // forgetSettled forgets the commits that the remote has by now, or that have left the branch.
 func (r *remote) forgetSettled(head, ready object.Hash, contains func(tip, commit object.Hash) bool) {
-	for _, commit := range []*object.Hash{&r.own, &r.urgent} {
+	for _, commit := range []*object.Hash{&r.own, &r.urgent, &r.heard} {
 		if !commit.IsZero() && (contains(r.head, *commit) || !contains(head, *commit)) {
 			*commit = object.Hash{}
 		}

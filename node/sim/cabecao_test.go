@@ -230,6 +230,7 @@ func (m *machine) integrate(ours, theirs object.Hash) (tip object.Hash, dropped 
 			dropped = append(dropped, commit)
 			continue
 		}
+		m.w.ledger.replayed[commit.Op] = true
 		twin := commit.Commit
 		twin.Tree, twin.Parents, twin.Committer = git.WithCatalog(tree), []object.Hash{tip}, m.signature()
 		if tip = git.Put(twin).Hash; !git.Graph.Get(tip).Replayed() {

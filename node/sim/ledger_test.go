@@ -49,10 +49,10 @@ type ledger struct {
 	closing map[oplog.ID]oplog.ID
 	// gone holds the ids that git or Cabeção dropped from a branch.
 	gone map[oplog.ID]bool
-	// disguised holds the ids that were replayed within the second of their making, so that no date shows it.
-	disguised map[oplog.ID]bool
-	halfMade  map[object.Hash]bool
-	left      map[object.Hash]bool
+	// replayed holds the ids that `cabecao sync` replayed, and disguised those for which no date shows it.
+	replayed, disguised map[oplog.ID]bool
+	halfMade            map[object.Hash]bool
+	left                map[object.Hash]bool
 	// unmarked gives the sender of each commit whose leaving a power cut erased all record of.
 	unmarked   map[object.Hash]*machine
 	secrets    bool
@@ -64,7 +64,7 @@ type ledger struct {
 
 func newLedger(w *world) ledger {
 	return ledger{w: w, slotsUsed: map[string]int{}, inBlob: map[object.Hash][]line{}, gone: map[oplog.ID]bool{},
-		closing: map[oplog.ID]oplog.ID{}, disguised: map[oplog.ID]bool{}, halfMade: map[object.Hash]bool{}, left: map[object.Hash]bool{},
+		closing: map[oplog.ID]oplog.ID{}, replayed: map[oplog.ID]bool{}, disguised: map[oplog.ID]bool{}, halfMade: map[object.Hash]bool{}, left: map[object.Hash]bool{},
 		unmarked: map[object.Hash]*machine{}}
 }
 
@@ -237,10 +237,11 @@ func (l *ledger) dropped(commits []*oplog.Commit) {
 }
 
 // recorded keeps those of a line's writers or removers whose part in it the history under head has. Two who do the
-// same may leave one trace: `cabecao sync` replays a commit without what the remote has already, and a file that
+// same, as a removal and an undo, may leave one trace: `cabecao sync` replays a commit without what the remote has already, and a file that
 // was saved just as it arrives is no edit.
 func (l *ledger) recorded(head object.Hash, n line, ids []oplog.ID) (kept []oplog.ID) {
-	if len(l.lines[n].writers) < 2 && len(l.lines[n].removers) < 2 {
+	f := l.lines[n]
+	if len(f.writers) < 2 && len(f.removers) < 2 && !slices.ContainsFunc(f.removers, func(op oplog.ID) bool { return l.replayed[op] && slices.Contains(ids, op) }) {
 		return ids
 	}
 	for commit := range l.w.git.Graph.Log(head) {

@@ -116,11 +116,12 @@ func (n *Note) find(c change) *held {
 // sawAll reports whether a commit was made with every write that the file has so far in its own files.
 func (n *Note) sawAll(commit *oplog.Commit, h *held) bool {
 	seen := n.Graph.At(commit.Hash)
-	return !slices.ContainsFunc(h.made, func(made change) bool {
+	missed := func(made change) bool {
 		w := made.last()
 		return !seen.Has(w) && !slices.ContainsFunc(n.twins[w.Hash], seen.Has) ||
 			w.IsWrite() && seen.Undone(w.ID()) && n.touches(w, n.Names)
-	})
+	}
+	return !slices.ContainsFunc(h.made, func(made change) bool { return missed(made) || slices.ContainsFunc(made.parts, missed) })
 }
 
 // undoneApart reports whether an undo changed the note on a machine that was apart from the commit's.

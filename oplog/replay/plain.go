@@ -3,6 +3,7 @@ package replay
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"cabecao-node/internal/abort"
 	"cabecao-node/internal/merge"
@@ -10,9 +11,10 @@ import (
 	"cabecao-node/oplog"
 )
 
-// pathFinder is a store that can list at least the commits that change some paths, sooner than a walk would.
+// pathFinder is a store that can list the recorded commits that change some paths, sooner than a walk would.
 type pathFinder interface {
-	Touching(tip, not object.Hash, paths []string) ([]object.Hash, error)
+	Touching(tips []object.Hash, not object.Hash, paths []string) ([]object.Hash, error)
+	ReadAhead([]object.Hash)
 }
 
 // These only choose the quicker of two ways to the same files.
@@ -78,22 +80,30 @@ func (m Merger) mayChange(write, later *oplog.Commit, paths []string) bool {
 // oldest first and without merges, and at least the ids that any of them names.
 func (m Merger) since(target, undo *oplog.Commit, paths []string) (changing []*oplog.Commit, named []oplog.ID) {
 	g := m.Graph
+	var commits []*oplog.Commit
+	var rest []object.Hash
 	finder, fast := g.Store.(pathFinder)
-	if !fast || undo.Above(target) <= walkable {
-		for _, c := range g.Range(undo.Parents[0], target.Hash) {
-			if named = append(named, c.Reverts...); len(c.Parents) == 1 && m.changesAny(c, paths) {
-				changing = append(changing, c)
-			}
-		}
-		return changing, named
+	if fast && undo.Above(target) > walkable {
+		commits, rest = g.Nearby(undo.Parents[0], target.Hash)
+	} else {
+		commits = g.Range(undo.Parents[0], target.Hash)
 	}
-	for _, h := range abort.Must(finder.Touching(undo.Parents[0], target.Hash, paths)) {
-		if c := g.Get(h); len(c.Parents) == 1 && !slices.Equal(m.files(c.Tree, paths), m.files(g.Before(c), paths)) {
+	for _, c := range commits {
+		if named = append(named, c.Reverts...); len(c.Parents) == 1 && m.changesAny(c, paths) {
 			changing = append(changing, c)
 		}
 	}
+	if len(rest) > 0 {
+		named = append(named, g.NamedSince(target)...)
+		for some := range slices.Chunk(abort.Must(finder.Touching(rest, target.Hash, paths)), walkable) {
+			finder.ReadAhead(some)
+			for _, h := range some {
+				changing = append(changing, g.Get(h))
+			}
+		}
+	}
 	oplog.OldestFirst(changing)
-	return changing, g.NamedSince(target)
+	return changing, named
 }
 
 // soleTarget finds the one commit that an undo names, if nothing else bears on any commit down to the write behind
@@ -131,7 +141,10 @@ func (m Merger) alongLine(change object.Change, writes []*oplog.Commit, undo *op
 	g, path, content := m.Graph, change.Path, m.content(m.Writer.Config(undo.Tree))
 	file, version := asFile(path, change.From), asFile(path, change.To)
 	var known object.Hash // a commit that has that version
-	for _, write := range writes {
+	for i, write := range writes {
+		if i%walkable == 0 && len(writes) > walkable {
+			m.readAhead(writes[i:min(i+walkable, len(writes))], path)
+		}
 		from, to := version, m.File(write.Tree, path)
 		if write.Parents[0] != known {
 			from = m.File(g.Before(write), path)
@@ -149,4 +162,24 @@ func (m Merger) alongLine(change object.Change, writes []*oplog.Commit, undo *op
 		file, version, known = merged, to, write.Hash
 	}
 	return version == m.File(g.Before(undo), path) && file == m.File(undo.Tree, path)
+}
+
+// readAhead has the store fetch each commit's version of a path, and the folders on the way to it.
+func (m Merger) readAhead(commits []*oplog.Commit, path string) {
+	finder, fast := m.Graph.Store.(pathFinder)
+	if !fast {
+		return
+	}
+	level := make([]object.Hash, len(commits))
+	for i, c := range commits {
+		level[i] = c.Tree
+	}
+	for name := range strings.SplitSeq(path, "/") {
+		finder.ReadAhead(level)
+		for i, folder := range level {
+			entry, _ := object.Lookup(m.Graph.Store, folder, name) // what fails here fails again when it is read
+			level[i] = entry.Hash
+		}
+	}
+	finder.ReadAhead(level)
 }
