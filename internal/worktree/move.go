@@ -176,24 +176,28 @@ func (v *Mover) newDir() string {
 // swapAll changes the files, removals first, and returns the folders to flush. Whatever is at a path ends in
 // its slot, never overwritten.
 func (v *Mover) swapAll(p *plan) (map[string]bool, error) {
-	dirs := map[string]bool{}
+	dirs, slotDirs := map[string]bool{}, map[string]bool{p.dir: true}
 	for _, removing := range []bool{true, false} {
 		if !removing {
 			v.removeEmptied(dirs)
 		}
+		renamed := v.swapFolders(p, !removing)
 		for n, s := range p.Swaps {
 			if removing != s.New.IsZero() {
 				continue
 			}
 			err := v.Faults.At(fault.SwapFile)
-			if err == nil && s.Early {
-				err, dirs[sparesDir] = v.Disk.Rename(s.spare, p.slot(n)), true
-			} else if err == nil && removing {
-				if err = v.Disk.Rename(s.Path, p.slot(n)); absent(err) {
-					err = nil
-				}
-			} else if err == nil {
+			switch {
+			case err != nil || renamed[s.Folder]:
+			case s.Early:
+				err, slotDirs[sparesDir] = v.Disk.Rename(s.spare, p.slot(n)), true
+			case removing:
+				err = v.remove(p.slot(n), s)
+			default:
 				err = v.place(p.slot(n), s)
+			}
+			for dir := path.Dir(p.slot(n)); s.Folder > 0 && !renamed[s.Folder] && dir != p.dir; dir = path.Dir(dir) {
+				slotDirs[dir] = true
 			}
 			if isBadName(err) && s.Old.IsZero() {
 				p.deferred[s.Path], err = Deferred{Path: s.Path, Why: Unsupported}, nil
@@ -216,7 +220,7 @@ func (v *Mover) swapAll(p *plan) (map[string]bool, error) {
 			_ = v.Disk.RemoveEmpty(c.Path)
 		}
 	}
-	dirs[p.dir] = true
+	maps.Copy(dirs, slotDirs)
 	return dirs, nil
 }
 
@@ -227,6 +231,18 @@ func (v *Mover) removeEmptied(dirs map[string]bool) {
 			_ = v.Disk.RemoveEmpty(dir)
 		}
 	}
+}
+
+func (v *Mover) remove(slot string, s swap) error {
+	if s.Folder > 0 {
+		if err := v.Disk.MkdirAll(path.Dir(slot)); err != nil {
+			return err
+		}
+	}
+	if err := v.Disk.Rename(s.Path, slot); !absent(err) {
+		return err
+	}
+	return nil
 }
 
 func (v *Mover) place(slot string, s swap) error {

@@ -22,9 +22,10 @@ import (
 // plan is a move's record on the disk, written before any file changes. Beside it, slot n holds the new
 // bytes of swap n until they are exchanged for the old ones.
 type plan struct {
-	Version int    `json:"version"`
-	Move    Move   `json:"move"`
-	Swaps   []swap `json:"swaps"`
+	Version int      `json:"version"`
+	Move    Move     `json:"move"`
+	Swaps   []swap   `json:"swaps"`
+	Folders []folder `json:"folders,omitempty"`
 
 	// objects are those of the move that are not stored yet. Flushing one file is several times quicker than
 	// flushing one for each, so they follow the record, as a second JSON value that only a recovery reads.
@@ -46,6 +47,8 @@ type swap struct {
 	New  object.Hash `json:"new"`
 	// Early means that it was made with a spare, before the plan. What it replaced then goes from there to the slot.
 	Early bool `json:"early,omitempty"`
+	// Folder is which of the plan's folders the file comes or goes with, from 1.
+	Folder int `json:"folder,omitempty"`
 
 	spare  string
 	change object.Change
@@ -54,7 +57,8 @@ type swap struct {
 }
 
 const (
-	planVersion = 1
+	// Version 1 had no early swaps and no folders.
+	planVersion = 2
 	movesDir    = Scratch + "/moves"
 	// The plan has the first name until the first file is to change, and the second until the branch has moved.
 	stagedPlan     = "plan.json.new"
@@ -68,7 +72,14 @@ const (
 )
 
 func (p *plan) file(name string) string { return path.Join(p.dir, name) }
-func (p *plan) slot(n int) string       { return p.file(strconv.Itoa(n)) }
+func (p *plan) slot(n int) string       { return p.slotOf(p.Swaps[n], n) }
+
+func (p *plan) slotOf(s swap, n int) string {
+	if s.Folder < 1 || s.Folder > len(p.Folders) {
+		return p.file(strconv.Itoa(n))
+	}
+	return p.folderSlot(s.Folder) + strings.TrimPrefix(s.Path, p.Folders[s.Folder-1].Path)
+}
 
 // stage writes the slots and the plan, and flushes them together: the one wait for the disk before files change.
 func (v *Mover) stage(p *plan) error {
@@ -78,15 +89,12 @@ func (v *Mover) stage(p *plan) error {
 	flush := map[string]bool{Scratch: true, movesDir: true, p.dir: true, p.file(stagedPlan): true}
 	var waiting error
 	var staged []swap
+	v.findFolders(p)
 	for _, s := range p.Swaps {
-		var err error
-		slot := p.slot(len(staged))
-		if s.change.To.Exists() && !s.Early {
-			s.New, p.written[s.Path], err = v.fill(slot, p.tree, s.change)
-			flush[slot] = true
-		}
-		if s.change.To.Mode == object.Symlink { // flushing a link would flush its target
-			delete(flush, slot)
+		err := v.stageFile(p, &s, len(staged), flush)
+		if s.Folder > 0 && isBadName(err) { // which is dealt with when the file is to get its name
+			s.Folder = 0
+			err = v.stageFile(p, &s, len(staged), flush)
 		}
 		switch {
 		case err == nil:
@@ -114,6 +122,27 @@ func (v *Mover) stage(p *plan) error {
 		return err
 	}
 	return v.Disk.Order(flush)
+}
+
+// stageFile fills the slot of swap n, if it needs one, and adds to flush what must then be flushed.
+func (v *Mover) stageFile(p *plan, s *swap, n int, flush map[string]bool) (err error) {
+	if !s.change.To.Exists() || s.Early {
+		return nil
+	}
+	slot := p.slotOf(*s, n)
+	if !flush[path.Dir(slot)] {
+		if err := v.Disk.MkdirAll(path.Dir(slot)); err != nil {
+			return err
+		}
+		for dir := path.Dir(slot); !flush[dir]; dir = path.Dir(dir) {
+			flush[dir] = true
+		}
+	}
+	s.New, p.written[s.Path], err = v.fill(slot, p.tree, s.change)
+	if err == nil && s.change.To.Mode != object.Symlink { // flushing a link would flush its target
+		flush[slot] = true
+	}
+	return err
 }
 
 // filterIsLate reports whether a filter has failed, or has kept the other files waiting for long enough.
@@ -192,7 +221,7 @@ func (v *Mover) plans(names ...string) ([]*plan, error) {
 			if err != nil && !absent(err) {
 				return nil, err
 			}
-			if whole && p.Version != planVersion {
+			if whole && (p.Version < 1 || p.Version > planVersion) {
 				return nil, fmt.Errorf("%s was written by a newer cabecao-node; upgrade this one", p.dir)
 			}
 			if whole {
@@ -213,7 +242,7 @@ func (v *Mover) readPlan(p *plan, name string) (whole bool, err error) {
 	defer file.Close()
 	values := json.NewDecoder(file)
 	err = values.Decode(p)
-	if err == nil && p.Version == planVersion && name != finishedPlan {
+	if err == nil && p.Version <= planVersion && name != finishedPlan {
 		err = values.Decode(&p.objects)
 	}
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {

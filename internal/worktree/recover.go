@@ -3,6 +3,7 @@ package worktree
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 
@@ -50,10 +51,7 @@ func (v *Mover) recover(contains func(tip, commit object.Hash) bool) error {
 		// The files that were already changed will not be changed again, and may not be on the disk yet.
 		dirs := map[string]bool{p.dir: true}
 		for _, s := range p.Swaps {
-			for dir := s.Path; dir != "."; {
-				dir = path.Dir(dir)
-				dirs[dir] = true
-			}
+			maps.Copy(dirs, foldersAbove(s.Path))
 		}
 		if err := errors.Join(v.Disk.Flush(dirs), v.Git.Keep(p.Move.To, p.Move.Files), v.readProgress(p)); err != nil {
 			return err

@@ -46,6 +46,9 @@ func (v *Mover) sweep(p *plan) (copies int, left bool, err error) {
 		return 0, true, err
 	}
 	age := v.Disk.Now().Sub(info.ModTime()).Abs()
+	if copies, err = v.returnStrays(p); err != nil {
+		return copies, true, err
+	}
 	for n, s := range p.Swaps {
 		if err := v.Faults.At(fault.SweepFile); err != nil {
 			return copies, true, err

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"cabecao-node/internal/fault"
 	"cabecao-node/internal/object"
 	"cabecao-node/internal/repo"
 	"cabecao-node/internal/testbed/expect"
@@ -285,6 +286,72 @@ func TestAnUndoWithASpareWaitsForNoFlush(t *testing.T) {
 			_, _, err = next.Sweep()
 			if got := b.onDisk(); err != nil || !maps.Equal(got, c.want) || len(must(b.disk.List(sparesDir))) > 0 {
 				t.Errorf("the files are %q, want %q; spares: %q; %v", got, c.want, must(b.disk.List(sparesDir)), err)
+			}
+		})
+	}
+}
+
+// countingDisk counts the renames into and out of the work tree, and can refuse those of folders.
+type countingDisk struct {
+	Disk
+	renames *int
+	refuses bool
+}
+
+func (d countingDisk) Rename(from, to string) error {
+	*d.renames++
+	return d.Disk.Rename(from, to)
+}
+
+func (d countingDisk) RenameNew(from, to string) error {
+	if *d.renames++; d.refuses && !strings.Contains(from+to, ".md") {
+		return os.ErrPermission
+	}
+	return d.Disk.RenameNew(from, to)
+}
+
+func TestABigFolderMovesByOneRename(t *testing.T) {
+	for name, c := range map[string]struct {
+		before, late    files
+		refuses, killed bool
+		mostRenames     int
+	}{
+		"whole":                               {mostRenames: 4},
+		"a note that is made meanwhile stays": {late: files{"old/1/mine.md": "mine"}, mostRenames: 4},
+		"so does one at the new place":        {late: files{"new/mine.md": "mine"}, mostRenames: 200},
+		"and one that git never had":          {before: files{"old/mine.md": "mine"}, mostRenames: 200},
+		"file by file where that fails":       {refuses: true, mostRenames: 400},
+		"a kill between the two renames":      {late: files{"old/mine.md": "mine"}, killed: true, mostRenames: 4},
+	} {
+		t.Run(name, func(t *testing.T) {
+			start, changes, want := files{}, files{}, files{}
+			for n := range 2 * fewestInFolder {
+				name, text := fmt.Sprintf("/%d/%d.md", n%3, n), fmt.Sprint("note ", n)
+				start["old"+name], changes["old"+name], changes["new"+name], want["new"+name] = text, "", text, text
+			}
+			b, renames := newBrain(t, start), 0
+			b.save(c.before)
+			m := b.incoming(changes)
+			b.Mover().Disk = countingDisk{b.disk, &renames, c.refuses}
+			b.Mover().Faults = func(at fault.Point) error {
+				if c.killed && at == fault.SwapFile {
+					return os.ErrClosed
+				}
+				return nil
+			}
+			if err := b.Mover().Move(m, func() error { b.save(c.late); return nil }); (err != nil) != c.killed || renames > c.mostRenames {
+				t.Fatalf("%d renames: %v", renames, err)
+			}
+			next := &Mover{Disk: b.disk, Git: b.Tree, Machine: "here"}
+			expect.NoError(t, next.Recover(func(tip, commit object.Hash) bool { return tip == commit }))
+			_, _, err := next.Sweep()
+			maps.Copy(want, c.before)
+			maps.Copy(want, c.late)
+			if got := b.onDisk(); err != nil || !maps.Equal(got, want) || must(b.Head()) != m.To {
+				t.Errorf("the files are %q: %v", got, err)
+			}
+			if status := b.Run("status", "--porcelain", "--untracked-files=no"); status != "" {
+				t.Errorf("git sees edits: %s", status)
 			}
 		})
 	}
