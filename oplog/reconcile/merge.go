@@ -72,6 +72,11 @@ func (r *Reconciler) merging(a, b, remote object.Hash) *merging {
 	}
 	fresh := slices.Concat(m.fresh[0], m.fresh[1])
 	doubted, bases := r.doubtful(fresh, a, b), r.Graph.Bases(m.tips[:1], m.tips[1:])
+	for _, c := range fresh { // the other side may have built on what a repair puts right
+		if len(c.Repairs()) > 0 && !slices.Contains(doubted, c) {
+			doubted = append(doubted, c)
+		}
+	}
 	var span *oplog.Span
 	names := func(c *oplog.Commit) bool { return len(c.Reverts) > 0 && !c.IsUndo() }
 	if late := r.Graph.ShownLate(fresh, a, b); len(doubted)+len(late) > 0 || slices.ContainsFunc(fresh, names) {

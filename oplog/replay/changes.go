@@ -44,9 +44,11 @@ func (n *Note) changesToMake(apart []*oplog.Commit) (changes []change, more []st
 func (n *Note) joined(changes []change) (all []change) {
 	// The versions may also match because two machines made the same change.
 	followsOn := func(c change) bool {
-		last, seen := all[len(all)-1], n.Graph.At(c.last().Hash)
-		before := n.Graph.At(last.last().Hash)
-		return !slices.ContainsFunc(all, func(e change) bool { return n.holds(seen, e.last()) != n.holds(before, e.last()) })
+		last, first := all[len(all)-1].last(), c.commits[0]
+		before := n.Graph.At(last.Hash)
+		return n.holds(n.Graph.At(first.Hash), last) && !slices.ContainsFunc(n.Graph.Range(first.Hash, last.Hash), func(w *oplog.Commit) bool {
+			return w.Hash != first.Hash && w.IsWrite() && n.touches(w, n.Names) && !n.undone(w) && !n.holds(before, w)
+		})
 	}
 	for _, c := range changes {
 		if i := len(all) - 1; i >= 0 && c.from.Exists() && all[i].to == c.from && all[i].lostIn == c.lostIn && followsOn(c) {
