@@ -113,6 +113,11 @@ func (l *ledger) saved(c *clone, old, next object.Entry) {
 func (l *ledger) operated(commit *oplog.Commit, name string) {
 	before := l.w.flat(l.w.git.Graph.Before(commit))[name]
 	from, to := l.linesIn(before), l.linesIn(l.w.flat(commit.Tree)[name])
+	// Removing a line and appending one, in one commit, is writing over it.
+	appendedOnlyIn := func(lines, other []line) bool {
+		return slices.ContainsFunc(lines, func(n line) bool { return l.lines[n].appended && !slices.Contains(other, n) })
+	}
+	l.w.clashed = l.w.clashed || appendedOnlyIn(from, to) && appendedOnlyIn(to, from)
 	for _, n := range slices.Concat(from, to) {
 		ids := l.lines[n].writers
 		if slices.Contains(from, n) {
