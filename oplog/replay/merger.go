@@ -23,16 +23,20 @@ type Merger struct {
 }
 
 func (m Merger) content(brain config.Brain) merge.Content {
+	drivers := map[string]merge.Content{} // choosing one reads files
 	return func(path string, base, ours, theirs []byte) ([]byte, bool, error) {
 		if path == brain.JournalPath() {
 			return joinJournals(base, ours, theirs), true, nil
 		}
-		if m.Driver != nil {
-			if driver, err := m.Driver(path); err != nil {
+		if _, chosen := drivers[path]; !chosen && m.Driver != nil {
+			driver, err := m.Driver(path)
+			if err != nil {
 				return nil, false, err
-			} else if driver != nil {
-				return driver(path, base, ours, theirs)
 			}
+			drivers[path] = driver
+		}
+		if driver := drivers[path]; driver != nil {
+			return driver(path, base, ours, theirs)
 		}
 		merged, clean := merge.Text(path, base, ours, theirs)
 		if config.IsFile(path) {

@@ -175,7 +175,7 @@ func (n *Note) stepwise(c change, file merge.File) (_ merge.File, clean bool) {
 
 func (n *Note) mergeFile(base, ours, theirs merge.File) (merge.File, bool) {
 	clash := merge.Clash{Base: base, Ours: ours, Theirs: theirs}
-	merged, clean, err := merge.Files(n.Graph.Contents, n.tree, n.content(n.brain), clash)
+	merged, clean, err := merge.Files(n.Graph.Contents, n.tree, n.mergeText, clash)
 	abort.If(err)
 	if !clean && abort.Must(n.Graph.Contents.Filter(n.tree, ours.Path)) != merge.LFS && ours.Mode.IsFile() {
 		_, err = n.Graph.Contents.Read(n.tree, ours.Path, ours.Hash)

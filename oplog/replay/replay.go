@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"cabecao-node/internal/config"
+	"cabecao-node/internal/merge"
 	"cabecao-node/internal/object"
 	"cabecao-node/oplog"
 )
@@ -19,11 +20,12 @@ import (
 // Replay rebuilds the notes that some commits have put in doubt.
 type Replay struct {
 	Merger
-	span    *oplog.Span
-	tips    []object.Hash
-	doubted map[object.Hash]bool
-	tree    object.Hash // the first tip's, whose settings and attributes say how files are read
-	brain   config.Brain
+	span      *oplog.Span
+	tips      []object.Hash
+	doubted   map[object.Hash]bool
+	tree      object.Hash // the first tip's, whose settings and attributes say how files are read
+	brain     config.Brain
+	mergeText merge.Content
 
 	order   []*oplog.Commit // the first tip's history, and then what the next one adds
 	index   map[object.Hash]int
@@ -45,6 +47,7 @@ func (m Merger) Replay(span *oplog.Span, doubted []*oplog.Commit, tips ...object
 		brain: m.Writer.Config(tree), index: map[object.Hash]int{span.Floor: -1},
 		twins: m.Twins(span.Commits), folded: m.Folds(span.Commits), closers: map[object.Hash][]*oplog.Commit{},
 		ties: map[string][]tie{}, diffs: map[[2]object.Hash]map[string]object.Change{}}
+	p.mergeText = m.content(p.brain)
 	for _, tip := range tips {
 		p.visit(tip)
 	}
