@@ -52,13 +52,31 @@ func TestADiskThatFailsAtAnyPointIsAProblemUntilItRecovers(t *testing.T) {
 func TestAKillAtEachStepOfAnIncomingUndoIsFinishedAtTheNextStart(t *testing.T) {
 	w := newWorld(t)
 	laptop, desktop := w.Pair()
+	const spare = ", with spares"
 	for _, point := range []string{"write-objects 1", "stage-file 2", "write-plan 1", "swap-file 1", "swap-file 3", "write-index 1", "move-branch 1",
-		"finish-move 1", "write-mark 1", "rename-mark 1"} {
+		"finish-move 1", "write-mark 1", "rename-mark 1",
+		"swap-file 2" + spare, "stage-file 1" + spare, "write-plan 1" + spare, "swap-file 4" + spare, "write-index 1" + spare} {
 		session := testbed.NewID()
 		laptop.WriteAs(testbed.AgentClient, session, note, wrong)
 		laptop.WriteAs(testbed.AgentClient, session, "memory/new/Nova.md", testbed.Note("Nova"))
 		w.Converge()
-		desktop.Faults("kill " + point)
+		if strings.HasSuffix(point, spare) {
+			w.Until("there is a spare of each note", func() bool {
+				var records string
+				names, _ := filepath.Glob(desktop.Path(".git/cabecao-node/spares/*.json"))
+				for _, name := range names {
+					record, _ := os.ReadFile(name)
+					records += string(record)
+				}
+				return strings.Contains(records, "Nova.md") && strings.Contains(records, note)
+			})
+		} else { // a node that starts has none
+			desktop.Stop()
+			desktop.Start()
+			w.AwaitConnected()
+			w.Converge()
+		}
+		desktop.Faults("kill " + strings.TrimSuffix(point, spare))
 		laptop.Undo(session)
 		undo := laptop.Head()
 		desktop.AwaitExit()

@@ -63,12 +63,15 @@ func TestALineTakenOutAfterAConflictDoesNotComeBackUnasked(t *testing.T) {
 	mended := testbed.WithLine(text, 3, "Certo.")
 	laptop.Write(name, mended)
 	page := openPage(t, laptop)
-	page.awaitCount(".clash", 2)
-	page.click(".clash:nth-of-type(1) .note")
-	page.click(".clash:nth-of-type(2) .note")
+	page.awaitCount(".clash", 1)
+	loser := "Do desktop."
+	if strings.Contains(copy, "laptop") {
+		loser = "Do laptop."
+	}
+	page.click(".clash .copy")
 	page.click(".settle")
 	laptop.AwaitGone(copy)
-	laptop.AwaitText(name, mended)
+	laptop.AwaitText(name, testbed.WithLine(text, 3, loser))
 }
 
 // drawing is a PNG of a disc.

@@ -128,11 +128,12 @@ func (f *finder) describe(c *candidate) error {
 	c.lines, c.outline = map[string]bool{}, map[string]bool{}
 	for line := range strings.Lines(splitNote(text).body) {
 		line = strings.TrimSpace(line)
-		if outline.MatchString(line) {
+		switch {
+		case outline.MatchString(line):
 			c.outline[line] = true
-		} else if len(line) < paragraph {
+		case len(line) < paragraph:
 			c.lines[line] = true
-		} else {
+		default:
 			maps.Copy(c.lines, setOf(sentenceEnd.Split(line, -1)))
 		}
 	}

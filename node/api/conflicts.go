@@ -51,7 +51,7 @@ type Piece struct {
 }
 
 // piecesOf compares the note itself with the merge in which the copy wins. Choosing the note in every clash then
-// leaves it as it is, and a line of the copy's that was since taken out of the note does not come back unasked.
+// leaves it as it is.
 func piecesOf(name string, base, own, other []byte) (pieces []Piece) {
 	var copyWins []byte
 	for _, piece := range merge.Pieces(name, base, other, own) {

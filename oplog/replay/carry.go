@@ -2,6 +2,7 @@ package replay
 
 import (
 	"slices"
+	"strings"
 
 	"cabecao-node/internal/merge"
 	"cabecao-node/oplog"
@@ -54,7 +55,20 @@ func (n *Note) carried(c change, h *held) (_ merge.File, clean bool) {
 		}
 		from = next
 	}
+	if n.sameLines(from, h.File) {
+		return to, true
+	}
 	return n.mergeFile(from, h.File, to)
+}
+
+// keepsRemoved reports whether a merged file has a line that the change removed. Where lines were joined in another
+// order than the change found them in, a merge takes that line for one that was added.
+func (n *Note) keepsRemoved(c change, merged merge.File) bool {
+	if merged.Path == n.brain.JournalPath() {
+		return false
+	}
+	removed := linesOnlyIn(n.text(c.from), n.text(c.to))
+	return len(removed) > 0 && slices.ContainsFunc(slices.Collect(strings.Lines(n.text(merged))), func(line string) bool { return removed[line] })
 }
 
 // regained reports whether the file has words that a delete never saw, because a write that took them out is undone.

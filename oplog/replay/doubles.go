@@ -72,8 +72,7 @@ func (n *Note) withoutDoubles(c change, h *held) merge.File {
 	if len(unseen) == 0 || !c.from.Mode.IsFile() || h.Path == n.brain.JournalPath() {
 		return c.from
 	}
-	text := func(f merge.File) string { return string(n.Graph.Comparable(n.tree, f.Path, f.Entry)) }
-	removed, doubles := linesOnlyIn(text(c.from), text(c.to)), map[string]bool{}
+	removed, doubles := linesOnlyIn(n.text(c.from), n.text(c.to)), map[string]bool{}
 	for _, write := range unseen {
 		if len(removed) == 0 || !write.IsWrite() || !n.touches(write, []string{h.Path}) || n.holds(seen, write) || n.undone(write) {
 			continue
@@ -90,7 +89,7 @@ func (n *Note) withoutDoubles(c change, h *held) merge.File {
 	if len(doubles) == 0 {
 		return c.from
 	}
-	kept := slices.DeleteFunc(slices.Collect(strings.Lines(text(c.from))), func(line string) bool { return doubles[line] })
+	kept := slices.DeleteFunc(slices.Collect(strings.Lines(n.text(c.from))), func(line string) bool { return doubles[line] })
 	from := c.from
 	from.Hash = n.Writer.File(n.tree, from.Path, []byte(strings.Join(kept, ""))).Hash
 	return from

@@ -32,11 +32,15 @@ func (n *Note) lose(c change, before, after merge.File) {
 	n.losses = append(n.losses, loss{c, slices.Collect(maps.Keys(brought))})
 }
 
+func (n *Note) text(file merge.File) string {
+	return string(n.Graph.Comparable(n.tree, file.Path, file.Entry))
+}
+
 func (n *Note) words(files ...merge.File) map[string]int {
 	counts := map[string]int{}
 	for _, file := range files {
-		for word := range bytes.FieldsSeq(n.Graph.Comparable(n.tree, file.Path, file.Entry)) {
-			counts[string(word)]++
+		for word := range strings.FieldsSeq(n.text(file)) {
+			counts[word]++
 		}
 	}
 	return counts
@@ -54,7 +58,7 @@ func (n *Note) bodyWords(file merge.File) map[string]int {
 // lines gives the files' lines, sorted.
 func (n *Note) lines(files ...merge.File) (lines []string) {
 	for _, file := range files {
-		lines = slices.AppendSeq(lines, strings.Lines(string(n.Graph.Comparable(n.tree, file.Path, file.Entry))))
+		lines = slices.AppendSeq(lines, strings.Lines(n.text(file)))
 	}
 	slices.Sort(lines)
 	return lines

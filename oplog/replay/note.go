@@ -150,13 +150,15 @@ func (n *Note) merged(c change, h *held) merge.File {
 			return stepwise
 		}
 	}
-	if clean {
+	if clean && !n.keepsRemoved(c, whole) {
 		return whole
 	}
 	if carried, ok := n.carried(c, h); ok {
 		return carried
 	}
-	n.lose(c, h.File, whole)
+	if !clean {
+		n.lose(c, h.File, whole)
+	}
 	return whole
 }
 
