@@ -21,6 +21,8 @@ type idIndex struct {
 	lines  [][]byte
 	loaded bool
 	stale  int // commits that the file lacks
+	// found has the answers for this tip: one undo asks the same several times.
+	found map[string][]object.Hash
 }
 
 const (
@@ -38,7 +40,10 @@ func (r *Repo) Search(tip object.Hash, text string) ([]object.Hash, error) {
 	if err := r.index(tip); err != nil {
 		return nil, err
 	}
-	var found []object.Hash
+	found, known := x.found[text]
+	if known {
+		return slices.Clone(found), nil
+	}
 	needle := []byte(strings.ToLower(text))
 	for _, lines := range x.lines {
 		for at := 0; at < len(lines); {
@@ -57,6 +62,7 @@ func (r *Repo) Search(tip object.Hash, text string) ([]object.Hash, error) {
 			found, at = append(found, h), start+len(line)+1
 		}
 	}
+	x.found[text] = slices.Clone(found)
 	return found, nil
 }
 
@@ -67,6 +73,9 @@ func (r *Repo) index(tip object.Hash) error {
 		header, lines, _ := bytes.Cut(file, []byte("\n"))
 		x.tip, _ = object.ParseHash(strings.TrimPrefix(string(header), idsHeader))
 		x.lines, x.loaded, x.stale = [][]byte{lines}, true, 0
+	}
+	if x.tip != tip || x.found == nil {
+		x.found = map[string][]object.Hash{}
 	}
 	if x.tip == tip {
 		return nil
@@ -120,5 +129,5 @@ func (r *Repo) readIDs(commits string) (lines []byte, count int, err error) {
 func (r *Repo) Rest() {
 	r.ids.Lock()
 	defer r.ids.Unlock()
-	r.ids.lines, r.ids.loaded = nil, false
+	r.ids.lines, r.ids.found, r.ids.loaded = nil, nil, false
 }

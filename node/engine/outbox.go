@@ -70,6 +70,9 @@ func (o *outbox) unreleased(head object.Hash, holdQuiet time.Duration) (some boo
 	return s.clear != o.ready, heldUntil
 }
 
+// waitsUnflushed reports whether commits are waiting for someone to take them, and may not be on the disk yet.
+func (o *outbox) waitsUnflushed() bool { return o.ready != o.published && o.ready != o.flushed }
+
 // shared is the newest commit that peers may know of.
 func (o *outbox) shared() object.Hash {
 	if o.revocable {
@@ -232,7 +235,7 @@ func (e *Engine) marksAt(now time.Time) time.Time {
 	switch o := &e.outbox; {
 	case o.marked != o.published:
 		return latest(now, o.markAt)
-	case e.remote.marked != e.remote.head:
+	case e.remote.marked != e.remote.head, o.waitsUnflushed():
 		return now
 	}
 	return time.Time{}
@@ -246,6 +249,9 @@ func (e *Engine) saveMarks() error {
 		abort.If(e.Clone.SetMark(repo.Published, o.published))
 		abort.If(e.Clone.NoteSending(object.Hash{}))
 		o.marked = o.published
+	}
+	if o.waitsUnflushed() { // so that a peer that comes back does not wait for this
+		e.flushOwn(o.ready)
 	}
 	if r.marked != r.head {
 		abort.If(e.Clone.SetMark(repo.Remote, r.head))

@@ -129,7 +129,7 @@ func (m Merger) soleTarget(undo *oplog.Commit) *oplog.Commit {
 	}
 	write, history := chain[len(chain)-1], m.Graph.At(undo.Hash)
 	// A redo of a recent write may need a correction of the list, since git may show its commits out of order.
-	if !write.IsWrite() || write.Closes() || len(chain) > 2 && undo.Above(write) <= walkable || !history.Has(write) ||
+	if !write.IsWrite() || write.Closes() || len(chain) > 2 && undo.Above(write) <= walkable ||
 		slices.ContainsFunc(chain[1:], func(c *oplog.Commit) bool { return len(history.Related(c)) != 1 }) {
 		return nil
 	}
