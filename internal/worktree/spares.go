@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"path"
 	"slices"
@@ -24,8 +25,8 @@ import (
 type spare struct {
 	Version int `json:"version"`
 	swap
-	// Commit is the one that the move went to.
-	Commit object.Hash `json:"commit"`
+	// Blob is what the branch had for the file after the move.
+	Blob object.Hash `json:"blob"`
 
 	file string
 }
@@ -51,7 +52,7 @@ func (v *Mover) noteSpares(p *plan) {
 		same := func(other spare) bool { return other.Path == s.Path }
 		v.spares, v.wanted = slices.DeleteFunc(v.spares, same), slices.DeleteFunc(v.wanted, same)
 		if len(p.Swaps) <= mostEarlySwaps && !p.Move.Undoes && isPlainFile(s, largestSpare) && s.change.To.Mode == object.Regular {
-			v.wanted = append(v.wanted, spare{spareVersion, s, p.Move.To, path.Join(sparesDir, path.Base(p.dir)+"-"+strconv.Itoa(n))})
+			v.wanted = append(v.wanted, spare{spareVersion, s, s.change.To.Hash, path.Join(sparesDir, path.Base(p.dir)+"-"+strconv.Itoa(n))})
 		}
 	}
 	v.wanted = v.wanted[max(0, len(v.wanted)-mostSpares):]
@@ -211,18 +212,21 @@ func (v *Mover) takeBackSpares() error {
 }
 
 func (v *Mover) takeBackSpare(s spare) error {
+	if s.Version != spareVersion {
+		return fmt.Errorf("%s was written by a newer cabecao-node; upgrade this one", s.file)
+	}
 	head, err := v.Git.Head()
 	if err != nil {
 		return err
 	}
-	then, thenErr := v.fileAt(s.Commit, s.Path)
-	now, nowErr := v.fileAt(head, s.Path)
+	commit, commitErr := object.ReadCommit(v.Git, head)
+	now, nowErr := fileIn(v.Git, commit.Tree, s.Path)
 	file, err := v.content(s.Path)
-	if err = errors.Join(thenErr, nowErr, err); err != nil {
+	if err = errors.Join(commitErr, nowErr, err); err != nil {
 		return err
 	}
 	// A file that has been committed, renamed or removed since is the person's own.
-	if then == now && (!file.IsZero() || s.Old.IsZero()) && file != s.New && v.fileAbove(s.Path, map[string]string{}) == "" {
+	if now.Hash == s.Blob && (!file.IsZero() || s.Old.IsZero()) && file != s.New && v.fileAbove(s.Path, map[string]string{}) == "" {
 		if err := v.place(s.file, s.swap); err != nil {
 			return err
 		}
@@ -238,12 +242,4 @@ func (v *Mover) takeBackSpare(s spare) error {
 		return err
 	}
 	return s.remove(v.Disk)
-}
-
-func (v *Mover) fileAt(commit object.Hash, name string) (object.Entry, error) {
-	read, err := object.ReadCommit(v.Git, commit)
-	if err != nil {
-		return object.Entry{}, err
-	}
-	return fileIn(v.Git, read.Tree, name)
 }

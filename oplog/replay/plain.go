@@ -81,11 +81,17 @@ func (m Merger) mayChange(write, later *oplog.Commit, paths []string) bool {
 func (m Merger) since(target, undo *oplog.Commit, paths []string) (changing []*oplog.Commit, named []oplog.ID) {
 	g := m.Graph
 	var commits []*oplog.Commit
-	var rest []object.Hash
-	finder, fast := g.Store.(pathFinder)
-	if fast && undo.Above(target) > walkable {
-		commits, rest = g.Nearby(undo.Parents[0], target.Hash)
-	} else {
+	var found []object.Hash
+	finder, far := g.Store.(pathFinder)
+	if far = far && undo.Above(target) > walkable; far {
+		var rest []object.Hash
+		if commits, rest = g.Nearby(undo.Parents[0], target.Hash); len(rest) > 0 {
+			var err error
+			found, err = finder.Touching(rest, target.Hash, paths)
+			named, far = g.NamedSince(target), err == nil // git cannot read a target that is still a draft
+		}
+	}
+	if !far {
 		commits = g.Range(undo.Parents[0], target.Hash)
 	}
 	for _, c := range commits {
@@ -93,13 +99,10 @@ func (m Merger) since(target, undo *oplog.Commit, paths []string) (changing []*o
 			changing = append(changing, c)
 		}
 	}
-	if len(rest) > 0 {
-		named = append(named, g.NamedSince(target)...)
-		for some := range slices.Chunk(abort.Must(finder.Touching(rest, target.Hash, paths)), walkable) {
-			finder.ReadAhead(some)
-			for _, h := range some {
-				changing = append(changing, g.Get(h))
-			}
+	for some := range slices.Chunk(found, walkable) {
+		finder.ReadAhead(some)
+		for _, h := range some {
+			changing = append(changing, g.Get(h))
 		}
 	}
 	oplog.OldestFirst(changing)
