@@ -149,7 +149,7 @@ func TestWhichKindOfBrainATreeIs(t *testing.T) {
 			}
 		}
 		tree, _ := object.Edit(s, object.Hash{}, entries)
-		got, err := FromTree(s, tree)
+		got, err := Read(s, object.Unfiltered{Store: s}, tree)
 		wrong := ""
 		if invalid, ok := errors.AsType[*Error](err); ok {
 			wrong = invalid.File

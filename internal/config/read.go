@@ -53,11 +53,6 @@ func Read(s object.Store, contents object.Contents, tree object.Hash) (Brain, er
 	})
 }
 
-// FromTree is Read for a store without filters.
-func FromTree(s object.Store, tree object.Hash) (Brain, error) {
-	return Read(s, object.Unfiltered{Store: s}, tree)
-}
-
 // FromFolder gives the settings that a folder's files hold, as ParseFile does.
 func FromFolder(root string) (Brain, error) {
 	return first(func(name string) ([]byte, error) {
