@@ -293,8 +293,12 @@ func (r *torture) checkMark(victim *testbed.Machine) {
 		return repo.Head()
 	}
 	branch := "refs/heads/" + testbed.Branch
-	unmarked := all.Git("rev-list", "--no-merges", "--all-match", "--grep=^Cabecao-Machine: "+victim.Name, "--grep=^\\(add\\|edit\\|revert\\)[ :]",
-		ref(other.Repo, ".git/"+branch), ref(r.Remote, branch), "--not", "--glob=refs/cabecao-node/published/*")
+	left := func(actions string, marks ...string) string {
+		return all.Git(append([]string{"rev-list", "--no-merges", "--all-match", "--grep=^Cabecao-Machine: " + victim.Name, "--grep=^" + actions + "[ :]",
+			ref(other.Repo, ".git/"+branch), ref(r.Remote, branch), "--not", "--glob=refs/cabecao-node/published/*"}, marks...)...)
+	}
+	// Until its flush, an undo's mark is a file of its own.
+	unmarked := left(`\(add\|edit\)`) + left("revert", strings.Fields(victim.Read(".git/cabecao-node/sending"))...)
 	if unmarked != "" {
 		r.T.Fatalf("commits left %s before they were marked as published:\n%s", victim.Name, unmarked)
 	}

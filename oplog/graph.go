@@ -38,6 +38,14 @@ func (c *Commit) TakesBack() bool { return c.IsUndo() && (len(c.Reverts) > 0 || 
 // IsWrite reports whether the commit is someone's own change to the files: an edit, or any other operation.
 func (c *Commit) IsWrite() bool { return c.IsEdit() || c.IsOperation() && !c.TakesBack() }
 
+// ByNode ends the first body line of the node's own merges and repairs.
+const ByNode = " (cabecao-node)"
+
+// ByNode reports whether the commit is one of those.
+func (c *Commit) ByNode() bool {
+	return len(c.Changes) > 0 && !c.IsOperation() && strings.HasSuffix(c.Changes[0], ByNode)
+}
+
 // Replayed reports whether the commit is certainly not the first made of its change: a replay keeps the
 // author's date and takes a new committer's date.
 func (c *Commit) Replayed() bool { return !c.Committer.When.Equal(c.Author.When) }

@@ -58,7 +58,7 @@ func (m *merging) base(ancestors []object.Hash, noneInDoubt bool) (base object.H
 func (m *merging) changedBySide(wanted bool) (changed [2]map[string]bool, simple bool) {
 	for side, commits := range m.fresh {
 		if !wanted || slices.ContainsFunc(commits, func(c *oplog.Commit) bool {
-			return len(c.Parents) > 1 && (!madeByNode(c) || c.Action() != "sync" || len(c.Reverts) > 0)
+			return len(c.Parents) > 1 && (!c.ByNode() || c.Action() != "sync" || len(c.Reverts) > 0)
 		}) {
 			return changed, false
 		}

@@ -47,7 +47,7 @@ func (r *Reconciler) Integrate(ours, theirs, remote object.Hash) object.Hash {
 	if len(lines) > 0 {
 		title = brain.Say("conflict: cópias preservadas: ", "conflict: copies kept: ") + strconv.Itoa(len(lines))
 	}
-	message := oplog.Message{Changes: append([]string{title + byNode}, lines...), Reverts: m.corrections}
+	message := oplog.Message{Changes: append([]string{title + oplog.ByNode}, lines...), Reverts: m.corrections}
 	return r.Writer.Derive(m.tips[:], tree, message).Hash
 }
 
@@ -120,7 +120,7 @@ func (r *Reconciler) merging(a, b, remote object.Hash) *merging {
 
 // onlyJoins reports whether the commits bring no change of anyone's.
 func onlyJoins(commits []*oplog.Commit) bool {
-	return !slices.ContainsFunc(commits, func(c *oplog.Commit) bool { return !madeByNode(c) })
+	return !slices.ContainsFunc(commits, func(c *oplog.Commit) bool { return !c.ByNode() })
 }
 
 // settle gives each clash a winner and the loser a copy, but for the rebuilt notes. It returns their paths that clash.

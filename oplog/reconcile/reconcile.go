@@ -4,8 +4,6 @@
 package reconcile
 
 import (
-	"strings"
-
 	"cabecao-node/internal/merge"
 	"cabecao-node/internal/object"
 	"cabecao-node/oplog"
@@ -32,13 +30,6 @@ func (r *Reconciler) Apply(tree, from, to object.Hash) (applied object.Hash, cla
 // NoteDiff lists what differs between two trees, without the catalog and the journal.
 func (r *Reconciler) NoteDiff(from, to object.Hash) []object.Change {
 	return r.Files().NoteDiff(from, to)
-}
-
-// byNode ends the first body line of the node's own commits.
-const byNode = " (cabecao-node)"
-
-func madeByNode(c *oplog.Commit) bool {
-	return len(c.Changes) > 0 && !c.IsOperation() && strings.HasSuffix(c.Changes[0], byNode)
 }
 
 func rewritable(c *oplog.Commit) bool { return c.IsOperation() || c.IsEdit() }

@@ -103,6 +103,6 @@ func (r *Reconciler) Overlay(restore, head object.Hash) object.Hash {
 		return restore
 	}
 	tree := r.Graph.Get(head).Tree
-	title := r.Writer.Config(tree).Say("sync: restauração aceita", "sync: restore accepted") + byNode
+	title := r.Writer.Config(tree).Say("sync: restauração aceita", "sync: restore accepted") + oplog.ByNode
 	return r.Writer.Derive([]object.Hash{head, restore}, tree, oplog.Message{Changes: []string{title}}).Hash
 }

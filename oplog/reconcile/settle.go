@@ -15,7 +15,7 @@ func (r *Reconciler) Settle(tip, since object.Hash) object.Hash {
 	// Whatever is under one of the node's merges was settled to make it. A repair may have been made for less.
 	settled := []object.Hash{since}
 	for _, commit := range r.Graph.Range(tip, since) {
-		if madeByNode(commit) && len(commit.Parents) > 1 {
+		if commit.ByNode() && len(commit.Parents) > 1 {
 			settled = append(settled, commit.Hash)
 		}
 	}
@@ -52,7 +52,7 @@ func (r *Reconciler) doubtful(commits []*oplog.Commit, tips ...object.Hash) []*o
 			return r.Files().Plain(c, tips...) && !history.HasTwin(c)
 		}
 		repeats := c.IsWrite() && (len(twins[c.Hash])+len(folded[c.Hash]) > 0 || len(history.Related(c)) > 0)
-		return !repeats && (len(c.Parents) > 1 || !madeByNode(c) || r.inPlace(c))
+		return !repeats && (len(c.Parents) > 1 || !c.ByNode() || r.inPlace(c))
 	})
 }
 
@@ -81,7 +81,7 @@ func (r *Reconciler) repair(tip object.Hash, doubted, joined []*oplog.Commit) ob
 		slices.Sort(lines)
 	}
 	title := r.Writer.Config(tree).Say("sync: desfazer aplicado de novo", "sync: undo applied again")
-	message := oplog.Message{Changes: append([]string{title + byNode}, slices.Compact(lines)...), Reverts: names}
+	message := oplog.Message{Changes: append([]string{title + oplog.ByNode}, slices.Compact(lines)...), Reverts: names}
 	return r.Writer.Derive([]object.Hash{tip}, r.Writer.WithCatalog(tree), message).Hash
 }
 

@@ -72,6 +72,9 @@ func (n *Note) otherNames(s step, from, to object.Hash) []string {
 			continue
 		}
 		moves := n.renames(commit)
+		if len(commit.Parents) > 1 && !commit.ByNode() {
+			maps.Copy(moves, n.carriedOver(commit))
+		}
 		for _, old := range slices.Sorted(maps.Keys(moves)) {
 			switch hasOld, hasNew := slices.Contains(known, old), slices.Contains(known, moves[old]); {
 			case hasOld && !hasNew:

@@ -3,6 +3,7 @@
 package replay
 
 import (
+	"maps"
 	"path"
 	"slices"
 
@@ -110,6 +111,21 @@ func (m Merger) renames(c *oplog.Commit) merge.Moves {
 				}
 			}
 		}
+	}
+	return moves
+}
+
+// carriedOver gives the notes whose text a merge took to another path. Git does that also for a note that was added
+// under a new name in one commit, and removed in another.
+func (m Merger) carriedOver(c *oplog.Commit) merge.Moves {
+	g, moves := m.Graph, merge.Moves{}
+	made := set(object.Paths(g.Added(c)))
+	for _, parent := range c.Parents {
+		tree := g.Get(parent).Tree
+		changes := slices.DeleteFunc(g.Diff(tree, c.Tree), func(change object.Change) bool {
+			return change.To.Exists() && (change.From.Exists() || !made[change.Path])
+		})
+		maps.Copy(moves, abort.Must(merge.Renames(g.Store, g.Contents, tree, c.Tree, changes)))
 	}
 	return moves
 }
