@@ -238,7 +238,7 @@ func (c *clone) Outgoing(blob object.Hash) (io.ReadCloser, error) {
 func (c *clone) Drafts(tips ...object.Hash) (object.Memory, error) {
 	wanted := object.Memory{}
 	for ; len(tips) > 0; tips = tips[1:] {
-		if raw, draft := c.drafts[tips[0]]; draft && !c.has[tips[0]] && wanted[tips[0]].Data == nil {
+		if raw, draft := c.drafts[tips[0]]; draft && wanted[tips[0]].Data == nil {
 			wanted[tips[0]], c.w.store[tips[0]] = raw, raw
 			tips = append(tips, c.w.links(tips[0])...)
 		}
@@ -432,6 +432,8 @@ func (c *clone) losePower() {
 		for _, name := range differing(lost, kept) {
 			if c.files[name] == lost[name] {
 				c.put(name, kept[name])
+			} else { // it was saved since, and that edit now holds the lost change too
+				c.w.clashed = true
 			}
 		}
 		maps.DeleteFunc(c.tags, func(_ string, h object.Hash) bool { return !c.w.git.Graph.Contains(c.flushed, h) })
