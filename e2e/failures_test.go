@@ -91,6 +91,13 @@ func TestAKillAtEachStepOfAnIncomingUndoIsFinishedAtTheNextStart(t *testing.T) {
 	w.Settle()
 }
 
+func TestStatusAnswersWithNoNodeBesideAKilledGitsLock(t *testing.T) {
+	laptop := newWorld(t).Machine("laptop")
+	laptop.Save(note, wrong)
+	laptop.Save(".git/index.lock", "")
+	equal(t, "the head", laptop.Status().Head, laptop.Head())
+}
+
 // halfUndone leaves a dead node that has removed a note for an undo which it never committed, and a later write.
 func halfUndone(t *testing.T) (w *testbed.World, laptop *testbed.Machine) {
 	w = newWorld(t)

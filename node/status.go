@@ -2,7 +2,10 @@ package node
 
 import (
 	"context"
+	"errors"
 
+	"cabecao-node/internal/abort"
+	"cabecao-node/internal/repo"
 	"cabecao-node/node/engine"
 )
 
@@ -21,8 +24,11 @@ func (n *Node) Status(ctx context.Context) (status engine.Status, holding bool, 
 		return status, n.holding.Load(), nil
 	}
 	err = n.Change(ctx, func(e *engine.Engine) error { // which tries again while a filter is at work
-		if err := e.Inspect(); err != nil {
-			return err
+		// Edits cannot be read while git is at work, or a killed git's lock is there. The rest can still be told.
+		if err := abort.Try(e.Inspect); err != nil {
+			if _, gitIsAtWork := n.tree.AtWork(n.tree.BranchRef()); !gitIsAtWork || !errors.Is(err, repo.ErrBusy) {
+				return err
+			}
 		}
 		id, _ := e.Consolidating()
 		status, holding = e.Status(), id != ""
